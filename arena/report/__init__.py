@@ -1,0 +1,1 @@
+"""Reports are plain data (`model`); the other modules here show or store them."""

@@ -1,0 +1,1 @@
+"""The bundled cases: one file per operator, named after it."""

@@ -1,0 +1,1 @@
+"""The bundled kernels: NumPy in `cpu`, Triton in `cuda`."""
