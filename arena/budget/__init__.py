@@ -1,0 +1,7 @@
+"""Error budgets: how far rounding can move each element of a baseline's result."""
+
+from .acceptance import Assessment, Budget
+from .derivation import derive
+from .vocabulary import between, elementwise
+
+__all__ = ["Assessment", "Budget", "between", "derive", "elementwise"]
