@@ -6,6 +6,8 @@ are model-written, after mechanisms in public bug reports.
     python benchmarks/zoo/score.py                            # the first set; needs torch
     python benchmarks/zoo/score.py --checker opinfo           # another suite's default recipe
     python benchmarks/zoo/score.py fresh_faulty fresh_sound   # also SciPy, JAX and ONNX Runtime
+
+The recipes know no value ranges or per-input dtypes, so they score the first set only.
 """
 
 import argparse
