@@ -33,10 +33,11 @@ class Difference:
     wrong: int  # elements that were not accepted
     # The largest errors of wrong elements, where both values are finite.
     max_abs: float = 0.0
-    max_rel: float = 0.0
+    max_rel: float = 0.0  # infinite where 0 was expected
     max_ulp: float = 0.0
     non_finite: int = 0  # wrong elements where either value is NaN or infinite
     worst: list[Element] = field(default_factory=list)
     map: ErrorMap | None = None
-    # Wrong elements by error: entry k counts those above 2^(k-1) and up to 2^k ULP.
+    # Wrong elements by error: entry k counts those above 2^(k-1) and up to 2^k ULP. Entry 0
+    # also has all below, and entry 64 all above. Among thousands, it is estimated from a sample.
     ulp_histogram: list[int] = field(default_factory=list)

@@ -10,6 +10,7 @@ FailureKind = Literal[
     "values",
     "dtype",
     "shape",
+    "attribute",
     "missing output",
     "raised",
     "unwritten",

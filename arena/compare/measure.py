@@ -1,0 +1,173 @@
+"""The size of an error: absolute, and in units in the last place (ULP)."""
+
+from functools import cache
+
+import numpy as np
+
+from ..dtypes import DTYPES, FloatFormat, format_of, is_float
+from .blocks import ALLOCATE, SMALL, Block, Buffers, Walk, borrow_scratch
+
+SINGLE, DOUBLE = DTYPES["float32"], DTYPES["float64"]
+BITS = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
+UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+_BFLOAT16 = DTYPES["bfloat16"]
+_BY_TABLE = {DTYPES[name] for name in ("float16", "float8_e4m3fn", "float8_e5m2")}
+_LONG = {np.dtype(f"{order}{kind}8") for order in "<>" for kind in "iu"}
+_EXPONENT = {4: 0xFF << 23, 8: 0x7FF << 52}
+
+
+@cache
+def working_dtype(actual: np.dtype, expected: np.dtype) -> np.dtype:
+    """float32 where it holds every value of both dtypes, else float64."""
+    fits = all(dtype.itemsize <= (4 if is_float(dtype) else 2) for dtype in (actual, expected))
+    return SINGLE if fits else DOUBLE
+
+
+@cache
+def ulp_format(actual: np.dtype, expected: np.dtype) -> FloatFormat | None:
+    """The format whose steps are counted: the coarser one. None counts whole numbers."""
+    if not is_float(actual):
+        return None
+    formats = [format_of(dtype) for dtype in (actual, expected) if is_float(dtype)]
+    return min(formats, key=lambda form: form.digits)
+
+
+def peak(array: np.ndarray) -> float:
+    """The largest value, or NaN if there is one. `argmax` is quicker than `max` at any size."""
+    return array.item(array.argmax())
+
+
+@cache
+def _table(dtype: np.dtype) -> np.ndarray:
+    return np.arange(256**dtype.itemsize, dtype=UNSIGNED[dtype.itemsize]).view(dtype).astype(SINGLE)
+
+
+def _widen(array: np.ndarray, dtype: np.dtype, out: np.ndarray | None) -> np.ndarray:
+    if array.dtype == dtype:
+        return array
+    if out is None:
+        return array.astype(dtype)
+    # NumPy and ml_dtypes convert narrow floats one element at a time.
+    if dtype == SINGLE and array.dtype == _BFLOAT16:
+        bits = out.view(np.uint32)
+        np.copyto(bits, array.view(np.uint16))
+        bits <<= 16
+    elif dtype == SINGLE and array.dtype in _BY_TABLE:
+        _table(array.dtype).take(array.view(UNSIGNED[array.itemsize]), out=out, mode="wrap")
+    else:
+        np.copyto(out, array, casting="unsafe")
+    return out
+
+
+def beyond_double(array: np.ndarray) -> bool:
+    """Whether `array` has integers that float64 cannot hold."""
+    return array.dtype in _LONG and max(int(array.max()), -int(array.min())) > 2**53
+
+
+def _split(array: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
+    if array.dtype not in _LONG:
+        return array.astype(DOUBLE), 0.0
+    low = np.fmod(array, 2048)
+    return (array - low).astype(DOUBLE), low.astype(DOUBLE)
+
+
+class Errors:
+    """Two arrays in a working dtype, and |actual - expected| to within a rounding or two.
+
+    Floating-point warnings must be off.
+    """
+
+    __slots__ = ("absolute", "actual", "buffers", "expected", "largest")
+
+    def __init__(
+        self, actual: np.ndarray, expected: np.ndarray, dtype: np.dtype, buffers: Buffers = ALLOCATE
+    ) -> None:
+        self.buffers = buffers
+        self.actual = _widen(actual, dtype, buffers.actual)
+        self.expected = _widen(expected, dtype, buffers.expected)
+        error = np.subtract(self.actual, self.expected, buffers.error)
+        if beyond_double(actual) or beyond_double(expected):
+            high, low = _split(actual)
+            other_high, other_low = _split(expected)
+            high -= other_high
+            np.add(high, low - other_low, error)
+        self.absolute = np.abs(error, error)
+        self.largest = peak(error)
+
+    def finite(self) -> np.ndarray:
+        return np.isfinite(self.actual) & np.isfinite(self.expected)
+
+    def same(self, equal_nan: bool) -> np.ndarray:
+        """Which of the elements that are not finite agree."""
+        same = self.actual == self.expected
+        if equal_nan:
+            same |= np.isnan(self.actual) & np.isnan(self.expected)
+        return same
+
+    def relative(self) -> np.ndarray:
+        size = np.abs(self.expected, self.buffers.spare)
+        return np.divide(self.absolute, size, size)
+
+    def ulps(self, form: FloatFormat | None) -> np.ndarray:
+        """The errors in steps of `form` at the expected value."""
+        if form is None:
+            return self.absolute
+        steps = self._powers(form)
+        np.divide(self.absolute, steps, steps)
+        steps *= 2.0 ** (form.digits - 1)
+        return steps
+
+    def ulp_order(self, form: FloatFormat) -> np.ndarray:
+        """Integers that rise with `ulps` where that is large, and cannot overflow."""
+        powers = self._powers(form).view(BITS[self.absolute.itemsize])
+        return np.subtract(self.absolute.view(powers.dtype), powers, powers)
+
+    def _powers(self, form: FloatFormat) -> np.ndarray:
+        size = self.expected.itemsize
+        out = None if self.buffers.spare is None else self.buffers.spare.view(BITS[size])
+        bits = np.bitwise_and(self.expected.view(BITS[size]), _EXPONENT[size], out)
+        powers = bits.view(self.expected.dtype)
+        return np.maximum(powers, form.smallest_normal, out=powers)
+
+
+@np.errstate(all="ignore")
+def ulp_errors(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Each element's error in ULP; 0 or infinity where a value is not finite."""
+    if not actual.size:
+        return np.zeros(actual.shape)
+    errors = Errors(actual.reshape(-1), expected.reshape(-1), DOUBLE)
+    ulps = errors.ulps(ulp_format(actual.dtype, expected.dtype))
+    if not errors.largest < np.inf:
+        ulps = np.where(errors.finite(), ulps, np.where(errors.same(True), 0.0, np.inf))
+    return ulps.reshape(actual.shape)
+
+
+def _largest(errors: Errors, form: FloatFormat | None) -> tuple[float, float]:
+    if errors.largest == 0:
+        return 0.0, 0.0
+    if errors.largest < np.inf:
+        return errors.largest, peak(errors.ulps(form))
+    finite = errors.finite()
+    return peak(np.where(finite, errors.absolute, 0)), peak(np.where(finite, errors.ulps(form), 0))
+
+
+@np.errstate(all="ignore")
+def largest_errors(actual: np.ndarray, expected: np.ndarray) -> tuple[float, float]:
+    """The largest absolute and ULP error where both values are finite."""
+    if not actual.size:
+        return 0.0, 0.0
+    form = ulp_format(actual.dtype, expected.dtype)
+    if actual.size <= SMALL:
+        return _largest(Errors(actual.ravel(), expected.ravel(), DOUBLE), form)
+    walk = Walk([actual, expected], DOUBLE.itemsize)
+
+    def measure(blocks: list[Block]) -> list[tuple[float, float]]:
+        with borrow_scratch() as scratch:
+            pairs = ((walk.arrays[0][block], walk.arrays[1][block]) for block in blocks)
+            return [
+                _largest(Errors(a, e, DOUBLE, scratch.buffers(a.shape, DOUBLE)), form)
+                for a, e in pairs
+            ]
+
+    absolute, ulps = zip(*(pair for run in walk.share(measure) for pair in run), strict=True)
+    return max(absolute), max(ulps)
