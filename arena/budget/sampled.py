@@ -60,6 +60,10 @@ def _rounding(runs: Runs, steps: FloatFormat, sums: FloatFormat, fast_math: bool
     # Few functions are evaluated as well as one product, but a narrow format rounds their result
     # only once.
     bound = step * (2 * spread + 2 * size) + (1 if is_narrow else 4) * noise.error
+    # Noise that neither the result nor the inputs explain comes from a cancellation, perhaps of a
+    # library function's result, which may be several roundings off.
+    if not is_narrow:
+        bound += 28 * np.maximum(noise.error - max(functions, own) * (spread + size), 0)
     bound += max(functions if fast_math else 0, own, min(step, 2.0**-24)) * 8 * (spread + size)
 
     # Sums, as the trace bounds them: unlike signs let roundings cancel, and like signs do not.
@@ -74,7 +78,7 @@ def _rounding(runs: Runs, steps: FloatFormat, sums: FloatFormat, fast_math: bool
 
     if own >= min(step, add):
         bound *= 2  # the reference is no better than the kernel
-    bound += _FAST_ABSOLUTE * fast_math
+    bound += _FAST_ABSOLUTE * fast_math + step * sampled_noise.cancelled(runs)
     return np.where(runs.is_integer, 0, bound) + jump
 
 
