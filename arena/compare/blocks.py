@@ -14,9 +14,9 @@ Block = tuple[slice, ...]
 Result = TypeVar("Result")
 
 SMALL = 4096  # up to this many elements, allocating is cheaper than walking
-BUFFER_BYTES = 2**19
-THREADED = 2**22  # elements from which threads earn their start
-_MAX_THREADS = 3  # each needs about 4 MiB
+BUFFER_BYTES = 2**20  # smaller blocks leave threads queueing for the interpreter lock
+THREADED = 2**21  # elements from which threads earn their start
+_MAX_THREADS = 2  # each needs up to 8 MiB
 
 
 def memory_order(shape: Sequence[int], strides: Sequence[int]) -> list[int]:
@@ -100,11 +100,11 @@ class Scratch:
     """The memory behind `Buffers`."""
 
     def __init__(self) -> None:
-        pitch = BUFFER_BYTES + 320  # so that the buffers do not share cache sets
-        memory = np.empty(5 * pitch + 64, np.uint8)
-        start = -memory.ctypes.data % 64
-        *numbers, masks = memory[start : start + 5 * pitch].reshape(5, pitch)
-        self._rows = [*numbers, *masks.reshape(2, -1)]
+        pitch = BUFFER_BYTES + 768  # so that the buffers do not share cache sets
+        memory = np.empty(4 * pitch + pitch // 2 + 64, np.uint8)
+        memory = memory[-memory.ctypes.data % 64 :]
+        starts = [0, pitch, 2 * pitch, 3 * pitch, 4 * pitch, 4 * pitch + pitch // 4]
+        self._rows = [memory[start:] for start in starts]
         self._views: dict[tuple[tuple[int, ...], np.dtype], Buffers] = {}
 
     def buffers(self, shape: tuple[int, ...], dtype: np.dtype) -> Buffers:

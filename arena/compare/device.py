@@ -87,8 +87,7 @@ class _DeviceScan:
         if count > SMALL:
             self._add_many(e, error, wrong, finite, offset)
         elif count:
-            non_finite = int((wrong & ~finite).count_nonzero())
-            self.tally.add_all(to_numpy(wrong.nonzero()[:, 0]) + offset, non_finite)
+            self.tally.add(to_numpy(wrong.nonzero()[:, 0]) + offset)
 
     def _wrong(self, a: Any, e: Any, error: Any, finite: Any, offset: int) -> torch.Tensor:
         tolerance = self.tolerance

@@ -59,16 +59,20 @@ def _widen(array: np.ndarray, dtype: np.dtype, out: np.ndarray | None) -> np.nda
     return out
 
 
-def beyond_double(array: np.ndarray) -> bool:
-    """Whether `array` has integers that float64 cannot hold."""
-    return array.dtype in _LONG and max(int(array.max()), -int(array.min())) > 2**53
+def beyond_double(*arrays: np.ndarray) -> bool:
+    """Whether there are integers that float64 cannot hold."""
+    for array in arrays:
+        if array.dtype in _LONG and max(int(array.max()), -int(array.min())) > 2**53:
+            return True
+    return False
 
 
-def _split(array: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
+def _split(array: np.ndarray) -> tuple[np.ndarray, np.ndarray | int]:
+    """High and low parts, each of which float64 holds exactly."""
     if array.dtype not in _LONG:
-        return array.astype(DOUBLE), 0.0
-    low = np.fmod(array, 2048)
-    return (array - low).astype(DOUBLE), low.astype(DOUBLE)
+        return array.astype(DOUBLE), 0
+    low = np.fmod(array, 2048).astype(np.int16)
+    return np.subtract(array, low, dtype=array.dtype.type, casting="unsafe"), low
 
 
 class Errors:
@@ -86,11 +90,13 @@ class Errors:
         self.actual = _widen(actual, dtype, buffers.actual)
         self.expected = _widen(expected, dtype, buffers.expected)
         error = np.subtract(self.actual, self.expected, buffers.error)
-        if beyond_double(actual) or beyond_double(expected):
+        if beyond_double(actual, expected):
             high, low = _split(actual)
-            other_high, other_low = _split(expected)
-            high -= other_high
-            np.add(high, low - other_low, error)
+            np.copyto(error, high)
+            del high
+            high, other_low = _split(expected)
+            error -= high
+            error += low - other_low
         self.absolute = np.abs(error, error)
         self.largest = peak(error)
 
@@ -127,7 +133,9 @@ class Errors:
         out = None if self.buffers.spare is None else self.buffers.spare.view(BITS[size])
         bits = np.bitwise_and(self.expected.view(BITS[size]), _EXPONENT[size], out)
         powers = bits.view(self.expected.dtype)
-        return np.maximum(powers, form.smallest_normal, out=powers)
+        if out is None:
+            return np.maximum(powers, form.smallest_normal, out=powers)
+        return powers.clip(form.smallest_normal, np.inf, powers)  # vectorised, unlike `maximum`
 
 
 @np.errstate(all="ignore")

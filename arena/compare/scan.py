@@ -82,13 +82,11 @@ class Scan:
         if not positions.size:
             return
         flat = self._flat(block, positions)
-        actual, expected = self.tally.fetch(flat)
-        finite = np.isfinite(actual) & np.isfinite(expected)
         if judge:
-            if (wrong := judge.wrong_among(actual, expected)) is None:
+            if (wrong := judge.wrong_among(*self.tally.fetch(flat))) is None:
                 return
-            flat, finite = flat[wrong], finite[wrong]
-        self.tally.add_all(flat, flat.size - int(np.count_nonzero(finite)))
+            flat = flat[wrong]
+        self.tally.add(flat)
 
     def _add_many(self, block: Block, errors: Errors, wrong: np.ndarray, count: int) -> None:
         tally = self.tally

@@ -46,9 +46,11 @@ class Tolerance:
         # Non-negative floats are ordered as their bits are.
         excess = allowed.view(BITS[allowed.itemsize])
         np.subtract(errors.absolute.view(excess.dtype), excess, excess)
-        if finite and peak(excess) < -_DOUBT:
+        if finite and excess.item(0) < -_DOUBT and peak(excess) < -_DOUBT:
             return None
         wrong = np.greater(excess, _DOUBT, buffers.wrong)
+        if finite and wrong.item(wrong.argmin()):
+            return wrong
         suspect = np.greater_equal(excess, -_DOUBT, buffers.flags)
         if self.atol < 1e-30:
             suspect &= errors.absolute != 0
@@ -82,7 +84,7 @@ class Tolerance:
         if self.rtol:
             scales_exactly = self.atol == 0 and frexp(self.rtol)[0] == 0.5
             exact &= (e == 0) | (scales_exactly & (allowed > sys.float_info.min))
-        if beyond_double(actual) or beyond_double(expected):
+        if beyond_double(actual, expected):
             exact[:] = False
         rest = np.flatnonzero(~exact)
         pairs = zip(actual[rest].tolist(), expected[rest].tolist(), strict=True)
