@@ -88,7 +88,11 @@ def narrow(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
     with np.errstate(all="ignore"):
         if dtype.kind in "iu" and is_float(array.dtype):
             return np.asarray(np.rint(array)).astype(dtype)
-        if array.dtype == np.float64 and dtype in _FLOAT_DTYPES and dtype.type.__module__ != "numpy":
+        if (
+            array.dtype == np.float64
+            and dtype in _FLOAT_DTYPES
+            and dtype.type.__module__ != "numpy"
+        ):
             array = _to_odd_float32(array)
         return array.astype(dtype)
 

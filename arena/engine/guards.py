@@ -1,0 +1,102 @@
+"""The calls that one trial consists of, each of which shows a kind of fault."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from .. import dtypes
+from ..domain import LeftOut, assumed
+from ..errors import UsageError
+from .attribution import attribute
+from .expectation import Expectation, Outputs, Score
+from .fault import Fault
+from .launch import Launch
+
+VARIES = "Results differ between calls, within the tolerance, as they do with atomic adds."
+
+
+def examine(expected: Expectation, notes: set[str], calls: int | None = None) -> Score:
+    """Run the kernel on a trial, under all guards if `calls` is 2 or more. Raises `Fault`."""
+    calls = calls or expected.trial.probe.calls
+    launch = Launch(expected).fill()
+    launch.check_requirements()
+    first = launch.call()
+    score = _judge(launch, first, poison=0)
+    image = _image(first)
+
+    def call_again(launch: Launch, poison: int, before: Outputs | None = None) -> Outputs:
+        actual = launch.call()
+        if _image(actual) != image:
+            _judge(launch, actual, poison, passed_before=True, before=before)
+            if score.method != "custom" and not score.unjudged:
+                notes.add(VARIES)
+        return actual
+
+    if calls < 2 and not launch.outputs:
+        return score
+    # Poison that happens to equal the right value, or that `max` swallows, shows under the other.
+    latest = call_again(launch.fill(around=1, out=1), poison=1)
+    if calls < 2:
+        return score
+
+    # Other buffers get other contents first: what the kernel keeps from them must not last.
+    decoy, other = _decoy(expected), Launch(expected)
+    try:
+        other.fill(tensors=decoy).call()
+    except Fault:
+        if expected.subject.place.is_broken():
+            raise
+        # Nothing says that the decoy is in the kernel's domain.
+    for name, array in launch.returned.items():
+        if launch.fetch(name, array).tobytes() != latest[name].tobytes():
+            raise Fault(
+                "result overwritten",
+                f"A later call overwrote output {name}: the kernel returns memory that it reuses.",
+            )
+    call_again(other.fill(), poison=0, before=decoy)
+    for _ in range(calls - 3):
+        call_again(other, poison=0)
+    return score
+
+
+def _judge(
+    launch: Launch,
+    actual: Outputs,
+    poison: int,
+    *,
+    passed_before: bool = False,
+    before: Outputs | None = None,
+) -> Score:
+    try:
+        return launch.expected.judge(actual)
+    except Fault as fault:
+        if fault.kind == "values":
+            attribute(fault, launch, poison, passed_before=passed_before, before=before)
+        raise
+
+
+def _image(outputs: Mapping[str, np.ndarray]) -> list[object]:
+    return [(array.dtype, array.shape, array.tobytes()) for array in outputs.values()]
+
+
+def _decoy(expected: Expectation) -> dict[str, np.ndarray]:
+    """The same values in another order and number, so that any range that they keep still holds."""
+    trial = expected.trial
+    draws = {draw.tensor: draw for draw in trial.source.draws.values()}
+    decoy = dict(trial.tensors)
+    for name in trial.inputs:
+        tensor, draw = decoy[name], draws.get(name)
+        # Integers that Arena did not choose may be offsets or lengths, which must stay in order.
+        is_data = (
+            dtypes.is_float(tensor.dtype) or dtypes.name_of(tensor.dtype) == trial.source.dtype
+        )
+        if tensor.size > 1 and (not draw.is_custom if draw else is_data):
+            flat = tensor.ravel()[::-1].copy()
+            flat[0] = flat[-1]
+            decoy[name] = flat.reshape(tensor.shape)
+    if assumed.get():
+        try:
+            expected.baseline.evaluate({name: decoy[name] for name in trial.inputs})
+        except (LeftOut, UsageError):
+            return trial.tensors
+    return decoy

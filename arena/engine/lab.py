@@ -1,0 +1,48 @@
+"""Runs single trials: for the search, and for the experiments that follow a failure."""
+
+from dataclasses import dataclass, field
+
+from ..domain import LeftOut
+from ..errors import UsageError
+from ..probes.probe import Probe
+from .expectation import Expectation, Score
+from .fault import Fault
+from .guards import examine
+from .subject import Subject
+from .trial import Trial
+
+
+@dataclass(slots=True)
+class Outcome:
+    expected: Expectation
+    score: Score | None = None
+    fault: Fault | None = None
+
+    @property
+    def trial(self) -> Trial:
+        return self.expected.trial
+
+
+@dataclass(slots=True)
+class Lab:
+    subject: Subject
+    notes: set[str] = field(default_factory=set)
+
+    def run(self, trial: Trial, calls: int | None = None) -> Outcome:
+        """Raises `LeftOut` for a trial outside the operator's domain or the kernel's limits."""
+        kernel = self.subject.kernel
+        kernel.check_call(len(trial.op.inputs), trial.op.attrs)
+        expected = Expectation(self.subject, trial)
+        try:
+            outcome = Outcome(expected, score=examine(expected, self.notes, calls))
+        except Fault as fault:
+            return Outcome(expected, fault=fault)
+        kernel.history.add(trial)
+        return outcome
+
+    def experiment(self, probe: Probe) -> Outcome | None:
+        """Like `run`, but None where the probe gives no trial that can be judged."""
+        try:
+            return self.run(self.subject.trial(probe))
+        except (LeftOut, UsageError):
+            return None

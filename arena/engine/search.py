@@ -1,0 +1,99 @@
+"""The search for a failing trial: the declared point first, then the probes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from ..domain import LeftOut, assumed
+from ..errors import unknown
+from ..probes.cost import CostModel
+from ..probes.effort import EFFORTS
+from ..probes.plan import make_plan, requested
+from ..probes.probe import Probe
+from ..probes.source import Source
+from ..probes.space import Space
+from .baseline import Baseline
+from .lab import Lab, Outcome
+from .launch import Refused
+from .tally import Tally
+from .trial import Trial
+
+
+class Search:
+    def __init__(self, lab: Lab, tally: Tally) -> None:
+        self.lab, self.tally, self.subject = lab, tally, lab.subject
+        effort = EFFORTS[self.subject.options.effort]
+        self.effort = effort.simulated() if self.subject.place.simulated else effort
+        self.space: Space | None = None  # None for a case with nothing to vary
+        self.passed: Outcome | None = None  # the first trial that did
+
+    def first_failure(self) -> Outcome | None:
+        assumed.set(False)
+        declared = self.subject.trial(Probe(calls=self.effort.calls, declared=True))
+        self._check_size_names(declared.source)
+        if declared.source.sizes or declared.source.inputs:
+            self.space = Space.of(self.subject, declared.source, declared.op)
+        if failure := self._first_failure_among(iter([lambda: declared])):
+            return failure
+        if self.space is None:
+            return None
+        for probe in self._probes(self.space):
+            if failure := self._first_failure_among(self._with_remedies(probe)):
+                return failure
+        return None
+
+    def _first_failure_among(self, candidates: Iterator[Callable[[], Trial]]) -> Outcome | None:
+        """Run the first candidate that is not left out."""
+        for position, make in enumerate(candidates):
+            try:
+                outcome = self.lab.run(make())
+            except LeftOut as reason:
+                if position == 0:
+                    self.tally.leave_out(str(reason))
+                    self.tally.refused += isinstance(reason, Refused)
+                continue
+            if outcome.score is None:
+                return outcome
+            self.tally.add(outcome.expected, outcome.score)
+            self.passed = self.passed or outcome
+            break
+        return None
+
+    def _with_remedies(self, probe: Probe) -> Iterator[Callable[[], Trial]]:
+        """The probe, then its neighbours that the usual assumptions and limits let through."""
+        yield lambda: self.subject.trial(probe)
+        if not (assumed.get() or self.tally.refused or self.subject.dtype[0] in "iu"):
+            return
+        if any(size == 0 for name, size in probe.sizes.items() if name[0] != "*"):
+            return
+        yield lambda: self.subject.trial(replace(probe, positive=True))
+        for multiple in (4, 16, 64):
+            sizes = {n: s if n[0] == "*" else s + -s % multiple for n, s in probe.sizes.items()}
+            if (
+                sizes != probe.sizes
+                and self._costs.fit(larger := replace(probe, sizes=sizes))[0] == larger
+            ):
+                yield lambda larger=larger: self.subject.trial(larger)  # type: ignore[misc]
+
+    def _probes(self, space: Space) -> list[Probe]:
+        subject, options = self.subject, self.subject.options
+        self._costs = CostModel(space, self.effort, self._baseline_run)
+        few_shapes = (
+            subject.kernel.declared.few_shapes
+            or "jax" in (subject.arrays, subject.settings.baseline_arrays)
+            or hasattr(subject.kernel.function, "_torchdynamo_orig_callable")
+        )
+        plan = make_plan(space, self.effort, self._costs, subject.seed, few_shapes=few_shapes)
+        if plan.over_the_cap:
+            self.tally.leave_out(f"past the work of {options.effort} effort", plan.over_the_cap)
+        thorough = options.effort == "thorough" and not subject.place.simulated
+        return plan.probes + requested(space, huge_offsets=options.huge_offsets, thorough=thorough)
+
+    def _baseline_run(self, probe: Probe) -> Callable[[], int]:
+        trial = self.subject.trial(probe)
+        baseline = Baseline(self.subject, trial)
+        return lambda: sum(t.size for t in (*baseline.evaluate().values(), *trial.tensors.values()))
+
+    def _check_size_names(self, source: Source) -> None:
+        for name in self.subject.settings.sizes:
+            if name not in source.sizes and "[" not in name:
+                raise unknown("size", name, source.sizes)

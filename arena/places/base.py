@@ -1,0 +1,56 @@
+"""What Arena needs from a place. The defaults run a kernel on host memory."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ..engine.buffer import Buffer
+
+
+class Place:
+    kernel_place = "cpu"  # it runs the kernels registered for this place
+    arrays = "numpy"  # the kind of array that they get unless they name one
+    simulated = False  # then calls are slow, so it gets fewer and smaller trials
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def missing(self) -> str | None:
+        """Why this machine does not have the place, or None if it does."""
+        return None
+
+    def device(self) -> str:
+        """The hardware, for reports."""
+        return self.name
+
+    def bind(self, buffer: Buffer, arrays: str) -> Any:
+        """The array that the kernel gets for `buffer`. Asked before every call.
+
+        Where the kind can share memory it is the same object each time (`buffer.handle` keeps it).
+        """
+        return buffer.view
+
+    def run(self, call: Callable[[], Any], buffers: Sequence[Buffer], arrays: str) -> Any:
+        """Make the call on what `buffer.storage` holds, wait, and leave its effects there."""
+        return call()
+
+    def fetch(self, array: Any) -> np.ndarray:
+        """An array that the kernel returned, on the host."""
+        from ..arrays import to_numpy
+
+        return to_numpy(array)
+
+    def time(self, call: Callable[[], Any]) -> float:
+        """The seconds that one call takes. It is called inside `run`."""
+        start = time.perf_counter()
+        call()
+        return time.perf_counter() - start
+
+    def is_broken(self) -> bool:
+        """Whether a kernel's error has left this process unable to run another."""
+        return False

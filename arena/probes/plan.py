@@ -1,0 +1,80 @@
+"""Turns the planner's probes into what one run tries: capped, thinned, and small ones first."""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+
+from . import layouts
+from .cost import CostModel
+from .effort import Effort
+from .planner import Planner
+from .probe import Probe
+from .space import Space
+
+_FEW_SHAPES = 7  # with the declared one, torch.compile's default limit of 8 compilations
+_AT_LEAST = 12  # trials, however large the case's fixed sizes are
+
+
+@dataclass(slots=True)
+class Plan:
+    probes: list[Probe]
+    over_the_cap: int
+
+
+def make_plan(
+    space: Space, effort: Effort, costs: CostModel, seed: int, *, few_shapes: bool
+) -> Plan:
+    planner = Planner(space, seed, effort.longest)
+    # The stages take turns, so that any leading part of the list has every kind of probe.
+    stages = [planner.shuffled(stage) for _ in range(effort.rounds) for stage in planner.stages()]
+    turns = sorted(
+        (
+            (position / math.sqrt(len(stage)), probe)
+            for stage in stages
+            for position, probe in enumerate(stage)
+        ),
+        key=lambda turn: turn[0],
+    )
+    probes = [probe for _, probe in turns][: effort.trials]
+    if few_shapes:
+        probes = _on_few_shapes(probes, planner)
+    kept: list[Probe] = []
+    spent = 0.0
+    for probe, share in map(costs.fit, probes):
+        probe = replace(probe, calls=min(probe.calls, effort.calls**2, max(3, int(4 / share))))
+        if len(kept) < _AT_LEAST or share < 1 / 50 or spent + share <= effort.total:
+            kept.append(probe)
+            spent += share * (share >= 1 / 50)
+    kept.sort(key=_volume)
+    return Plan(kept, len(probes) - len(kept))
+
+
+def _volume(probe: Probe) -> int:
+    return math.prod(max(size, 1) for name, size in probe.sizes.items() if name[0] != "*")
+
+
+def _on_few_shapes(probes: list[Probe], planner: Planner) -> list[Probe]:
+    """The same values and layouts, on a few shapes that span the plan's."""
+    ordered = sorted(probes, key=_volume)
+    marks = (0, 0.25, 0.5, 0.7, 0.85, 0.96, 1)
+    shapes = [ordered[round(mark * (len(ordered) - 1))] for mark in marks[:_FEW_SHAPES]]
+    broadcast = [probe for probe in ordered if probe.broadcast]
+    shapes[1:2] = broadcast[len(broadcast) // 2 :][:1] or shapes[1:2]
+    turns = itertools.cycle(shapes[1:5])
+    return shapes + [
+        replace(probe, sizes=(shape := next(turns)).sizes, broadcast=shape.broadcast)
+        for probe in planner.shuffled(probes)
+    ]
+
+
+def requested(space: Space, *, huge_offsets: bool, thorough: bool) -> list[Probe]:
+    """The probes that run only when asked for."""
+    probes = []
+    if huge_offsets:
+        sizes = dict.fromkeys(space.axes(), 3)
+        far = [name for name, choices in space.layouts.items() if "pitched" in choices]
+        probes += [Probe(sizes, layouts={name: layouts.FAR}) for name in far]
+    realistic = {name: limit.realistic for name, limit in space.limits.items() if limit.realistic}
+    if thorough and realistic:
+        probes.append(Probe(realistic))
+    return probes

@@ -1,0 +1,230 @@
+"""The probes of one round: every kind of size, layout and value, alone and in pairs."""
+
+import itertools
+import random
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from . import layouts
+from .probe import LOWER_RANK, Probe
+from .space import Space
+
+Item = TypeVar("Item")
+
+_SMALL = range(1, 18)
+_AROUND_TILES = [2**k + step for k in range(5, 9) for step in (-1, 0, 1)]
+_BETWEEN_TILES = [20, 24, 48, 96, 100, 192, 200, 384]
+_LONG = [511, 512, 513, 1023, 1024, 1025, 2049]
+_ORDINARY = ("normal", "positive", "negative")
+_MIXES = [
+    ("tiny", "large"),
+    ("large", "tiny"),
+    ("positive", "negative"),
+    ("negative", "positive"),
+    ("zeros", "negative"),
+    ("large negative", "large positive"),
+    ("large positive", "large negative"),
+    ("constant", "offset"),
+    ("small integers", "halves"),
+    ("NaN inside", "zeros"),
+    ("zero rows", "inf inside"),
+]
+
+
+class Planner:
+    def __init__(self, space: Space, seed: int, longest: int) -> None:
+        self.space, self.longest = space, longest
+        # Only `random()` is promised to give the same numbers in every Python release.
+        self._random = random.Random(seed).random
+        self.axes = space.axes()
+
+    def stages(self) -> list[list[Probe]]:
+        stages = (
+            *(self._small_sizes, self._tails, self._tiles, self._degenerate, self._ranks),
+            *(self._broadcasts, self._layouts, self._values, self._operands, self._long_axes),
+        )
+        return [list(stage()) for stage in stages]
+
+    def pick(self, items: Sequence[Item]) -> Item:
+        return items[int(self._random() * len(items))]
+
+    def shuffled(self, items: Iterable[Item]) -> list[Item]:
+        return sorted(items, key=lambda item: self._random())
+
+    def _small_sizes(self) -> Iterator[Probe]:
+        """Each of 1 to 17 on every axis, two axes at a time."""
+        for group in zip(self.axes[::2], [*self.axes[1::2], None], strict=False):
+            for sign in ("positive", "negative"):
+                for sizes in zip(self.shuffled(_SMALL), self.shuffled(_SMALL), strict=True):
+                    wanted = {name: size for name, size in zip(group, sizes, strict=True) if name}
+                    yield self._probe(wanted, sign)
+
+    def _tails(self) -> Iterator[Probe]:
+        for axis in self.axes:
+            lengths = [*_AROUND_TILES, *self.shuffled(_BETWEEN_TILES)[:4], *_LONG]
+            for length, pattern in zip(lengths, itertools.cycle(self.shuffled(_ORDINARY[1:]))):
+                yield self._probe({axis: length}, pattern)
+            for choice in self.space.limit(axis).choices or ():
+                yield self._probe({axis: choice}, "normal")
+
+    def _tiles(self) -> Iterator[Probe]:
+        """Several axes past a tile at once, with and without a remainder."""
+        if len(self.axes) < 2:
+            return
+        for pair in self.shuffled(itertools.combinations(self.axes, 2))[:6]:
+            for lengths in ((33, 67), (131, 65), (64, 32), (257, 130)):
+                wanted = dict(zip(self.shuffled(pair), lengths, strict=True))
+                yield self._probe(wanted, self.pick(_ORDINARY))
+        for lengths in ((17, 19, 23), (33, 35, 47), (16, 32, 48), (65, 67, 79), (129, 131, 150)):
+            wanted = dict(zip(self.shuffled(self.axes), itertools.cycle(lengths)))
+            yield self._probe(wanted, self.pick(_ORDINARY), calls=3)
+
+    def _degenerate(self) -> Iterator[Probe]:
+        for axis in self.axes:
+            yield self._probe({axis: 0}, calls=3)
+            yield self._probe(dict.fromkeys(self.axes, 1) | {axis: 19})
+            yield self._probe(dict.fromkeys(self.axes, 9) | {axis: 1}, layout=self._any_layouts())
+        for length in (0, 1, 2, 3, 4, 8, 16, 32, 64) if self.axes else ():
+            yield self._probe(dict.fromkeys(self.axes, length), calls=3 if length == 4 else 1)
+        for pair in self.shuffled(itertools.combinations(self.axes, 2))[:10]:
+            yield self._probe(dict.fromkeys(pair, self.pick((3, 5, 8))))
+
+    def _ranks(self) -> Iterator[Probe]:
+        for name, rank in itertools.product(self.space.ranks, range(7)):
+            yield self._probe({name: rank})
+            yield self._probe({name: rank}, "negative", self._any_layouts())
+            axes = self.space.axes({name: rank})
+            if axes and rank:
+                yield self._probe({name: rank, self.pick(axes): self.pick((1, 17, 33))})
+            for layout in ("channels-last", "column-major") if rank in (3, 4, 5) else ():
+                yield self._probe({name: rank}, layout=dict.fromkeys(self.space.layouts, layout))
+
+    def _broadcasts(self) -> Iterator[Probe]:
+        options = {
+            key: [
+                axes
+                for count in (1, 2, len(draw.broadcastable))
+                for axes in itertools.combinations(draw.broadcastable, count)
+            ]
+            for key, draw in self.space.draws.items()
+            if draw.broadcastable
+        }
+        for key, choices in options.items():
+            for axes in self.shuffled(dict.fromkeys(choices))[:10]:
+                yield self._probe({}, broadcast={key: axes})
+                yield self._probe(self._medium(), "normal", self._any_layouts(), {key: axes})
+                yield self._probe(dict.fromkeys(self.axes, 4), broadcast={key: axes})
+        for _ in range(12 if options else 0):
+            chosen = {key: self.pick(choices) for key, choices in options.items()}
+            yield self._probe({}, broadcast=chosen)
+            if ranks := {name: self.pick((3, 4, 5)) for name in self.space.ranks}:
+                axes = tuple(self.shuffled([LOWER_RANK, *range(5)])[:3])
+                yield self._probe(ranks, broadcast={self.pick(list(options)): axes})
+
+    def _layouts(self) -> Iterator[Probe]:
+        for name, choices in self.space.layouts.items():
+            for layout in choices:
+                yield self._probe({}, layout={name: layout}, calls=3)
+                yield self._probe(self._medium(), self.pick(_ORDINARY), {name: layout})
+        names = list(self.space.layouts)
+        for layout in layouts.STRIDED:
+            everywhere = dict.fromkeys(names, layout)
+            yield self._probe(dict.fromkeys(self.axes, self.pick((4, 8, 16))), layout=everywhere)
+            yield self._probe(self._one_long(), layout=everywhere)
+        for pair in self.shuffled(itertools.combinations(names, 2))[:6]:
+            for _ in range(4):
+                yield self._probe({}, layout={n: self.pick(self.space.layouts[n]) for n in pair})
+
+    def _values(self) -> Iterator[Probe]:
+        """Each pattern in all operands: small, long on either end, and off the dense path."""
+        every = dict.fromkeys(name for names in self.space.patterns.values() for name in names)
+        strided = itertools.cycle(self.shuffled(("stepped", "transposed", "sliced")))
+        for pattern in every:
+            yield self._probe({axis: self.pick((3, 5, 6, 7)) for axis in self.axes[-2:]}, pattern)
+            if self.axes:
+                yield self._probe({self.axes[-1]: self.pick((131, 150, 269, 300))}, pattern)
+            if self.axes[:-1]:
+                yield self._probe({self.pick(self.axes[:-1]): self.pick((70, 133, 260))}, pattern)
+            layout = dict.fromkeys(self.space.layouts, next(strided))
+            yield self._probe(self._medium(), pattern, layout)
+
+    def _operands(self) -> Iterator[Probe]:
+        """Each pattern in one operand at a time, and unlike patterns in two."""
+        keys = list(self.space.patterns)
+        if len(keys) < 2:
+            return
+        for key in keys:
+            for pattern in self.space.patterns[key]:
+                sizes = self.pick([{}, self._medium(), self._one_long()])
+                yield self._probe(sizes, dict.fromkeys(keys, "normal") | {key: pattern})
+        for pair in self.shuffled(itertools.combinations(keys, 2))[:3]:
+            for mix in _MIXES:
+                yield self._probe(self._medium(), dict(zip(pair, mix, strict=True)))
+
+    def _long_axes(self) -> Iterator[Probe]:
+        """Like-signed data shows a narrow accumulator, zero-mean data narrow inputs, and sparse
+        integers a dropped term."""
+        for axis in self.axes:
+            rest = dict.fromkeys(self.axes, 2)
+            yield self._probe(rest | {axis: 1500}, "positive", calls=24)
+            for pattern in ("positive", "normal", "sparse integers", "constant", "highest"):
+                if any(pattern in names for names in self.space.patterns.values()):
+                    yield self._probe(rest | {axis: self.pick((4097, 4099, 4111))}, pattern)
+            length = self.longest // 2 + self.pick((3, 5, 1031))
+            yield self._probe(rest | {axis: length}, "sparse integers")
+            yield self._probe(dict.fromkeys(self.axes, 1) | {axis: length + 2000}, "positive")
+        yield self._probe(dict.fromkeys(self.axes[-2:], 70), "positive", calls=24)
+        yield self._probe({}, "positive", calls=64)
+
+    def _medium(self) -> dict[str, int]:
+        return {axis: self.pick((9, 13, 16, 18, 21, 35)) for axis in self.shuffled(self.axes)[:2]}
+
+    def _one_long(self) -> dict[str, int]:
+        return {axis: self.pick((67, 128, 141)) for axis in self.shuffled(self.axes)[:1]}
+
+    def _any_layouts(self) -> dict[str, str]:
+        return {name: self.pick(choices) for name, choices in self.space.layouts.items()}
+
+    def _probe(
+        self,
+        wanted: Mapping[str, int],
+        pattern: str | Mapping[str, str] = "normal",
+        layout: Mapping[str, str] | None = None,
+        broadcast: Mapping[str, tuple[int, ...]] | None = None,
+        calls: int = 1,
+    ) -> Probe:
+        """A probe with these choices where they are allowed, and small random ones for the rest."""
+        space = self.space
+        sizes = {n: space.limit(n).nearest(wanted.get(n, space.declared[n])) for n in space.ranks}
+        axes = space.axes(sizes)
+        for axis in axes:
+            small = self.pick((2, 3, 4, 5) if len(axes) < 5 else (2, 3))
+            sizes[axis] = self._length(axis, wanted.get(axis, small))
+        values = {}
+        for key, names in space.patterns.items():
+            name = pattern if isinstance(pattern, str) else pattern.get(key, "normal")
+            # Indices and masks have patterns of their own, which take turns beside the others.
+            varies = "small integers" not in names and self._random() < 0.4
+            values[key] = name if name in names else self.pick(names) if varies else "normal"
+        return Probe(
+            sizes,
+            values,
+            {n: name for n, name in (layout or {}).items() if name in space.layouts.get(n, ())},
+            broadcast or {},
+            salt=int(self._random() * 2**31),
+            calls=calls,
+        )
+
+    def _length(self, axis: str, wanted: int) -> int:
+        limit = self.space.limit(axis)
+        if limit.allows(wanted) and wanted <= self.longest:
+            return wanted
+        if limit.choices:
+            return limit.nearest(self.pick(limit.choices))
+        # Small lengths stay varied where they would all round up to the same one.
+        if 0 < wanted < limit.min + limit.multiple_of:
+            wanted = (
+                max(limit.min, 1)
+                + (wanted - 1) % (17 if limit.multiple_of < 3 else 3) * limit.multiple_of
+            )
+        return limit.nearest(min(wanted, self.longest))

@@ -1,0 +1,75 @@
+"""Kernels by operator, place, dtype and alias."""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from . import discovery
+from .errors import UnsupportedError, UsageError, unknown
+
+if TYPE_CHECKING:
+    from .kernels import Kernel
+    from .places import Place
+
+_KERNELS: dict[tuple[str, str], list[Kernel]] = {}
+
+
+def add(new: Kernel) -> None:
+    kernels = _KERNELS.setdefault((new.op, new.place), [])
+    for old in list(kernels):
+        mine, theirs = new.declared.dtypes, old.declared.dtypes
+        overlap = mine is None or theirs is None or set(mine) & set(theirs)
+        if old.alias != new.alias or old.bundled != new.bundled or not overlap:
+            continue
+        if _definition(old) != _definition(new):
+            raise UsageError(
+                f"{new.op} already has a kernel on {new.place} with alias {new.alias!r} "
+                f"({_definition(old)}); give {_definition(new)} another alias or other dtypes"
+            )
+        kernels.remove(old)  # its module or notebook cell ran again
+    kernels.append(new)
+    # A user's kernel is never shadowed by a bundled one.
+    kernels.sort(key=lambda kernel: kernel.bundled)
+
+
+def _definition(kernel: Kernel) -> str:
+    return f"{kernel.module}.{getattr(kernel.function, '__qualname__', kernel.function)}"
+
+
+@cache
+def _load(op: str | None, place: str | None) -> None:
+    for module in discovery.kernel_modules():
+        if module.offers is None or (op, place) in module.offers:
+            import_module(module.name)
+
+
+def kernels_of(op: str, place: Place) -> list[Kernel]:
+    """The kernels of `op` that run on `place`, which must not be missing."""
+    _load(op, place.kernel_place)
+    return _KERNELS.get((op, place.kernel_place), [])
+
+
+def offers() -> set[tuple[str, str]]:
+    """Every operator with each place that it has a kernel for. Bundled ones stay unimported."""
+    _load(None, None)
+    written = {pair for module in discovery.kernel_modules() for pair in module.offers or ()}
+    return written | set(_KERNELS)
+
+
+def find(op: str, place: Place, dtype: str, alias: str) -> Kernel:
+    kernels = kernels_of(op, place)
+    named = [kernel for kernel in kernels if kernel.alias == alias]
+    # Where the user's own kernel lacks this dtype, a bundled one must not pass in its name.
+    named = [kernel for kernel in named if kernel.bundled == named[0].bundled]
+    if found := next((kernel for kernel in named if kernel.offers(dtype)), None):
+        return found
+    if named:
+        offered = ", ".join(dtype for kernel in named for dtype in kernel.declared.dtypes or ())
+        raise UnsupportedError(f"{op} on {place.name} has no {dtype} kernel; it has {offered}")
+    if kernels:
+        raise unknown(f"{op} alias", alias, {kernel.alias for kernel in kernels})
+    if places := sorted(where for name, where in offers() if name == op):
+        raise UnsupportedError(f"{op} has no kernel on {place.name}, only on {', '.join(places)}")
+    raise unknown("operator", op, {name for name, _ in offers()})
