@@ -5,12 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from ..precision import Precision
+from ..dtypes import is_float, widen
+from ..precision import Precision, working_format
+from ..tracing import Term, Untraceable, trace
 from .acceptance import Budget
+from .bounds import Bounds
+from .notes import any_of, spread_to, wide
+from .ranking import RankedChoices
+from .simulation import Simulation
+from .units import Units, units_for
+
+Baseline = Callable[..., Sequence[Any]]
+
+_SIMULATIONS = 16
+_DEVIATIONS = 9  # of the simulated error, in a radius
+_FEW_ADDITIONS = 8  # up to here, worst cases add up to no more than that
 
 
 def derive(
-    baseline: Callable[..., Sequence[Any]],
+    baseline: Baseline,
     inputs: Sequence[np.ndarray],
     references: Sequence[np.ndarray],
     *,
@@ -19,12 +32,131 @@ def derive(
     library: str = "numpy",
     seed: int = 0,
 ) -> list[Budget]:
-    from .sampled import estimate
+    """A budget for each of `references`, the outputs of `baseline` on the widened `inputs`."""
+    references = [np.asarray(reference) for reference in references]
+    try:
+        if library != "numpy":
+            raise Untraceable(f"the baseline runs in {library}")
+        with np.errstate(all="ignore"):
+            budgets = _traced(baseline, inputs, references, dtype, precision, seed)
+    except Untraceable as reason:
+        from .sampled import estimate
 
-    bounds = estimate(
-        baseline, inputs, references, dtype=dtype, precision=precision, library=library, seed=seed
-    )
+        bounds = estimate(
+            baseline,
+            inputs,
+            references,
+            dtype=dtype,
+            precision=precision,
+            library=library,
+            seed=seed,
+        )
+        budgets = [
+            Budget(reference, np.asarray(bound, np.float64), "sampled", str(reason), inputs=inputs)
+            for reference, bound in zip(references, bounds, strict=True)
+        ]
+    if precision.normwise:
+        for budget in budgets:
+            _make_normwise(budget, units_for(*_formats(dtype, precision), precision.fast_math))
+    return budgets
+
+
+def _formats(dtype: str, precision: Precision) -> tuple[str, str]:
+    step = precision.compute or working_format(dtype).name
+    return step, precision.accumulate or working_format(step).name
+
+
+def _traced(
+    baseline: Baseline,
+    inputs: Sequence[np.ndarray],
+    references: Sequence[np.ndarray],
+    dtype: str,
+    precision: Precision,
+    seed: int,
+) -> list[Budget]:
+    def run(bounds: Bounds) -> list[Budget]:
+        terms = trace(bounds, baseline, [bounds.given(array) for array in inputs])
+        if len(terms) != len(references):
+            raise Untraceable("tracing changes the number of outputs")
+        return [
+            _budget(bounds.units, *pair, inputs) for pair in zip(terms, references, strict=True)
+        ]
+
+    step, accumulator = _formats(dtype, precision)
+    units = units_for(step, accumulator, precision.fast_math)
+    budgets = run(bounds := Bounds(units))
+    # Worst cases of narrow roundings swamp any long computation, so those are simulated. A few
+    # simulations could miss the far side of a jump, though.
+    if units.step.digits < 24 and bounds.additions > _FEW_ADDITIONS and not bounds.met_jump:
+        others = run(Bounds(units_for("float32", accumulator, precision.fast_math)))
+        radii = _simulated(baseline, inputs, references, units, seed)
+        for budget, other, radius in zip(budgets, others, radii, strict=True):
+            if is_float(budget.reference.dtype):
+                budget.bound = np.asarray(np.fmin(budget.bound, other.bound + radius / 2))
+                budget.ends = None
+    if bounds.met_between:
+        for budget, strict in zip(budgets, run(Bounds(units, honours_between=False)), strict=True):
+            budget.imprecision = np.minimum(strict.bound, budget.bound)
+    return budgets
+
+
+def _budget(units: Units, term: Term, reference: np.ndarray, inputs: Any) -> Budget:
+    value, note = term
+    radius = None if note is None or note.stored else units.firm_radius(term)
+    _check_unchanged(np.asarray(value), reference, radius)
+    if radius is None:
+        return Budget(reference, np.zeros(reference.shape), inputs=inputs)
+    budget = Budget(reference, np.asarray(spread_to(radius / 2, reference.shape)), inputs=inputs)
+    if note.ordering is not None:
+        slots = spread_to(note.slots, reference.shape)
+        budget.choices = RankedChoices(reference, budget.bound, note.ordering, slots)
+    elif note.ends is not None:
+        low, high = (spread_to(end, reference.shape) for end in note.ends)
+        budget.ends = np.minimum(low, reference), np.maximum(high, reference)
+    return budget
+
+
+def _check_unchanged(value: np.ndarray, reference: np.ndarray, radius: Any) -> None:
+    if value.shape != reference.shape:
+        raise Untraceable("tracing changes the shape of an output")
+    if not any_of(differs := value != reference):
+        return
+    differs = differs & ~(np.isnan(value) & np.isnan(reference))
+    if radius is not None:  # BLAS and SIMD code may round another way on other addresses
+        differs = differs & ~(abs(wide(value) - reference) <= radius / 2) & (radius < np.inf)
+    if any_of(differs):
+        raise Untraceable("the baseline gives other values when it is traced")
+
+
+def _simulated(
+    baseline: Baseline, inputs: Any, references: Sequence[np.ndarray], units: Units, seed: int
+) -> list[np.ndarray]:
+    """The radius that narrow roundings need, by the root mean square of their simulated effect."""
+    rng = np.random.default_rng(seed)
+    given, centres = [widen(array) for array in inputs], [wide(array) for array in references]
+    squares = [np.zeros(centre.shape) for centre in centres]
+    for run in range(_SIMULATIONS):
+        simulation = Simulation(units, rng, truncates=units.step.name == "tf32" and run % 2 == 0)
+        terms = trace(simulation, baseline, [simulation.constant(array) for array in given])
+        for total, term, centre in zip(squares, terms, centres, strict=True):
+            if term[0].shape != centre.shape:
+                raise Untraceable("the shape of an output depends on rounding")
+            total += np.square(wide(term[0]) - centre)
     return [
-        Budget(np.asarray(reference), np.asarray(bound), "sampled", "not traced", inputs=inputs)
-        for reference, bound in zip(references, bounds, strict=True)
+        _DEVIATIONS * np.sqrt(total / _SIMULATIONS) + units.rounding * abs(centre) + units.tiny
+        for total, centre in zip(squares, centres, strict=True)
     ]
+
+
+def _make_normwise(budget: Budget, units: Units) -> None:
+    """Every element may err as much as the worst one, and by some roundings of the largest."""
+    if not is_float(budget.reference.dtype):
+        return
+    size, judged = np.abs(wide(budget.reference)), budget.bound < np.inf
+    if not np.isfinite(size).all():  # such algorithms spread a NaN or an infinity everywhere
+        budget.bound = np.where(np.isnan(size), budget.bound, np.inf)
+    else:
+        worst = budget.bound.max(initial=0, where=judged)
+        common = worst + 2 * units.rounding * np.log2(size.size + 2) * size.max(initial=0)
+        budget.bound = np.where(judged, common, np.inf)
+    budget.ends = None

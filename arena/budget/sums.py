@@ -1,0 +1,140 @@
+"""Notes for sums and products of many terms."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..tracing import Term
+from .notes import Note, any_of, are_integers, is_whole, plus, spread_to, sums_of, wide
+from .units import Units
+
+
+def of_addition(units: Units, result: Any, first: Term, second: Term) -> Note:
+    """One more step of a sum, which a kernel may add up in any order."""
+    (m, sizes_a, squares_a), (n, sizes_b, squares_b) = sums_of(first), sums_of(second)
+    radius = plus(first[1] and first[1].radius, second[1] and second[1].radius)
+    sums = m + n, sizes_a + sizes_b, squares_a + squares_b
+    if any_of(two := sums[0] <= 2):
+        radius = plus(radius, units.rounding * abs(result) * two)
+    if not units.fits(result):
+        a, b = wide(first[0]), wide(second[0])
+        given = np.where(np.isnan(result), np.isnan(a) | np.isnan(b), np.isinf(a) | np.isinf(b))
+        before = plus(plus(units.radius(first), units.radius(second)), 0.0)
+        settled = np.where(given & (before < np.inf), 0.0, np.inf)
+        radius = np.where(np.isfinite(result), plus(radius, 0.0), settled)
+    return Note(radius, sums=sums, whole=is_whole(first) and is_whole(second))
+
+
+def of_sum(units: Units, result: Any, total: Callable[[Any], Any], term: Term, count: Any) -> Note:
+    """`total` adds up `count` elements of its argument for each element of the result."""
+    value, note = wide(term[0]), term[1]
+    radius = None if note is None else note.radius
+    if radius is not None:
+        radius = total(spread_to(radius, value.shape))
+    if note is not None and note.sums is not None:
+        count, sizes, squares = (total(spread_to(part, value.shape)) for part in note.sums)
+    else:
+        parts = abs(value)
+        sizes = total(parts)
+        parts *= parts
+        squares = total(parts)
+    # Two terms get the rule for three, since no earlier step has counted their rounding.
+    count = count + (count == 2)
+    if not units.fits(sizes):
+        finite = np.isfinite(value)
+        overflows = total(np.where(finite, abs(value), 0.0)) > units.accumulator.largest
+        given_nan = total(wide(np.isnan(value))) > 0
+        certain = np.where(np.isnan(result), given_nan, ~overflows)
+        radius = _settle_special(result, radius, certain)
+    return Note(radius, sums=(count, sizes, squares), whole=is_whole(term))
+
+
+def _settle_special(result: Any, radius: Any, certain: Any) -> Any:
+    radius = plus(radius, 0.0)
+    return np.where(np.isfinite(result), radius, np.where(certain & (radius < np.inf), 0.0, np.inf))
+
+
+def of_contraction(
+    units: Units, result: Any, spec: str, evaluate: Callable[..., Any], terms: Sequence[Term]
+) -> Note:
+    values = [wide(term[0]) for term in terms]
+    radii = [units.radius(term) for term in terms]
+    ordinary = all(units.fits(array) for array in (*values, *radii) if array is not None)
+    sizes, finite_radii = [abs(value) for value in values], radii
+    if not ordinary:
+        sizes = [np.where(size < np.inf, size, 0.0) for size in sizes]
+        finite_radii = [r if r is None else np.where(r < np.inf, r, 0.0) for r in radii]
+
+    radius, reaches = None, list(sizes)
+    for i, of_operand in enumerate(finite_radii):
+        if of_operand is not None:
+            of_operand = np.ascontiguousarray(spread_to(of_operand, values[i].shape))
+            of_operand = of_operand.reshape(values[i].shape)
+            radius = plus(radius, evaluate(*reaches[:i], of_operand, *sizes[i + 1 :]))
+            if any(later is not None for later in radii[i + 1 :]):
+                reaches[i] = sizes[i] + of_operand
+    total_size = evaluate(*sizes)
+    squares = evaluate(*[size * size for size in sizes])
+    if not (ordinary and units.fits(total_size)):
+        squares = np.where(np.isnan(squares), np.inf, squares)
+        certain, lost = _special_products(result, evaluate, values, radii)
+        certain &= np.isnan(result) | (total_size <= units.accumulator.largest)
+        lost |= np.isnan(plus(radius, 0.0))
+        radius = np.where(lost, np.inf, _settle_special(result, radius, certain))
+
+    count = max(_terms_per_element(spec, values) + len(terms) - 1, 3)
+    whole = all(are_integers(t[0]) and units.firm_radius(t) is None for t in terms)
+    return Note(radius, sums=(float(count), total_size, squares), whole=whole)
+
+
+def _terms_per_element(spec: str, values: Sequence[Any]) -> int:
+    inputs, output = spec.split("->")
+    lengths: dict[str, int] = {}
+    for letters, value in zip(inputs.split(","), values, strict=True):
+        for letter, length in zip(letters, value.shape, strict=True):
+            lengths[letter] = max(length, lengths.get(letter, 0))
+    return math.prod(length for letter, length in lengths.items() if letter not in output)
+
+
+def _special_products(
+    result: Any, evaluate: Callable[..., Any], values: Sequence[Any], radii: Sequence[Any]
+) -> tuple[Any, Any]:
+    """Where an infinite or NaN result is certain, and where a factor may be anything."""
+    ones = [np.ones(value.shape) for value in values]
+    nonzero = [wide(~(abs(x) <= plus(r, 0.0))) for x, r in zip(values, radii, strict=True)]
+
+    def count(i: int, marked: Any, others: list[Any]) -> Any:
+        if not any_of(marked):
+            return np.float64(0)
+        return evaluate(*others[:i], wide(spread_to(marked, values[i].shape)), *others[i + 1 :])
+
+    given_nan = times_zero = lost = np.False_
+    for i, (value, radius) in enumerate(zip(values, radii, strict=True)):
+        infinite = np.isinf(value)
+        given_nan = given_nan | (count(i, np.isnan(value), nonzero) > 0)
+        times_zero = times_zero | (count(i, infinite, ones) > count(i, infinite, nonzero))
+        lost = lost | (count(i, np.equal(plus(radius, 0.0), np.inf), ones) > 0)
+    return np.where(np.isnan(result), given_nan, ~times_zero), lost
+
+
+def of_product(
+    units: Units, result: Any, total: Callable[[Any], Any], term: Term, count: Any
+) -> Note:
+    """For the product of the elements that `total` would add up, taken in any order."""
+    value, radius = wide(term[0]), plus(units.radius(term), 0.0)
+    reach = abs(value) + radius
+    logarithm = np.log(reach)
+    relative = total(np.where(radius > 0, np.log1p(radius / abs(value)), 0.0))
+    roundings = np.maximum(count - 1, 0) * max(units.rounding, units.adding)
+    spread = abs(result) * np.expm1(relative + roundings)
+    spread = np.where(result == 0, np.exp(total(logarithm) + roundings), spread)
+    # Some order multiplies all the large factors first, and another all the small ones.
+    largest = np.exp(total(np.maximum(logarithm, 0.0)))
+    smallest = np.exp(total(np.where(reach > 0, np.minimum(logarithm, 0.0), 0.0)))
+    spread = spread + np.where(smallest < 2 * units.tiny, 2 * units.tiny * largest, 0.0)
+    spread = np.where((largest <= units.step.largest) & ~np.isnan(spread), spread, np.inf)
+    given_nan = (total(wide(np.isnan(value))) > 0) & (total(wide(abs(value) <= radius)) == 0)
+    lost = total(spread_to(radius, value.shape)) == np.inf
+    return Note(np.where(given_nan & ~lost, 0.0, spread))

@@ -1,0 +1,128 @@
+"""What one rounding costs, and what a sum of many costs."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..dtypes import FORMATS, FloatFormat
+from ..tracing import Term
+from .notes import Note, any_of, plus, wide
+
+_LEAST = 5e-324
+_LEAST_SQUARE = FORMATS["float64"].smallest_normal
+
+
+@dataclass(frozen=True, slots=True)
+class Units:
+    """Radii per unit of size, for a kernel that computes in `step` and sums in `accumulator`."""
+
+    step: FloatFormat
+    accumulator: FloatFormat
+    fast_math: bool
+    rounding: float
+    adding: float
+    tiny: float  # results below this may be flushed to zero
+    low_bits: int  # of a float64, which `step` has no room for
+    safe_square: float  # values whose squares sum to less are far from overflow
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.step.digits < min(24, self.accumulator.digits)
+
+    def fits(self, values: Any) -> bool:
+        """A quick test that rules out NaN, infinity and overflow. It may refuse needlessly."""
+        if type(values) is not np.ndarray:
+            return values * values < self.safe_square
+        flat = values.ravel("K")
+        return flat.dot(flat) < self.safe_square
+
+    def is_long(self, values: Any) -> Any:
+        """Where the significand has more digits than `step` holds."""
+        return values.view(np.int64) & self.low_bits != 0
+
+    def of_storing(self, values: Any) -> Any:
+        """The radius of keeping exact values in `step`: none for those that it holds."""
+        size = abs(values)
+        radius = size * self.is_long(values)
+        radius *= self.rounding
+        if any_of(small := size < self.tiny):
+            radius += size * small
+        return radius
+
+    def of_constant(self, value: Any) -> Any:
+        """A kernel may compute a constant in a step or two, unless it is a short number."""
+        values = wide(value)
+        radius = 2 * self.of_storing(values)
+        if not self.fits(values):
+            radius = np.where(abs(values) > self.step.largest, np.inf, radius)
+            radius = np.where(np.isfinite(values), radius, 0.0)[()]
+        return radius if any_of(radius) else None
+
+    def radius(self, term: Term) -> Any:
+        """The radius that arithmetic on this term starts from."""
+        note = term[1]
+        if note is None:
+            return None
+        if note.sums is None:
+            return note.radius
+        if note.settled is None:
+            note.settled = plus(note.radius, self._of_sum(wide(term[0]), note))
+        return note.settled
+
+    def firm_radius(self, term: Term) -> Any:
+        """The radius of the term as it stands, in which sums of small integers are exact."""
+        note = term[1]
+        if note is None or not note.whole:
+            return self.radius(term)
+        # No partial sum exceeds the positive terms' total, or the negative ones'.
+        exact_up_to = 2.0 ** min(self.accumulator.digits, self.step.digits)
+        large = (note.sums[1] + abs(wide(term[0]))) / 2 > exact_up_to
+        return np.where(large, self.radius(term), 0.0) if any_of(large) else None
+
+    def _of_sum(self, total: Any, note: Note) -> Any:
+        count, sizes, squares = note.sums
+        size = abs(total)
+        length = (squares + count * _LEAST_SQUARE) ** 0.5
+        # Roundings of like-signed terms need not cancel: equal terms round alike, and terms far
+        # below the total vanish. Integers do neither.
+        if note.whole:
+            alike = np.fmin((size / length) ** 2, count)
+        else:
+            alike = count * (size / (sizes + _LEAST)) ** 2
+        # The one rounding of two terms is in the note's own radius already.
+        steps = (count - 1) * (count > 2)
+        growth = np.minimum(steps, 3 * count**0.5 + alike / 2)
+        radius = self.adding * growth * np.minimum(sizes, size + 3 * length)
+        radius += np.minimum(sizes, steps * self.tiny)
+        if self.rounding > self.adding:
+            radius += self.rounding * size
+        if not self.fits(sizes):
+            largest = self.accumulator.largest
+            overflows = (sizes / 2 + size / 2 + radius > largest) | (size > self.step.largest)
+            radius = np.where(overflows | np.isnan(radius), np.inf, radius)
+            radius = np.where(np.isfinite(total), radius, 0.0)
+        return radius
+
+
+@cache
+def units_for(step: str, accumulator: str, fast_math: bool, baseline: str = "float64") -> Units:
+    """`baseline` is the dtype in which the reference itself takes this step."""
+    formats = [min(FORMATS[name], FORMATS[baseline], key=_digits) for name in (step, accumulator)]
+
+    def radius(format: FloatFormat) -> float:
+        # The reference errs as much as the kernel where it has no more digits. tf32 may truncate.
+        doubled = format.name in (baseline, "tf32")
+        return format.roundoff * (4 if doubled else 2)
+
+    each = formats[0]
+    # Hardware flushes float32 and its kin; the shorter formats keep their subnormals.
+    tiny = each.smallest_normal if each.smallest_normal < 1e-30 else each.smallest_subnormal
+    low_bits = 2 ** (53 - min(each.digits, 26)) - 1
+    safe_square = (min(each.largest, formats[1].largest, 1e150) / 4) ** 2
+    return Units(each, formats[1], fast_math, *map(radius, formats), tiny, low_bits, safe_square)
+
+
+def _digits(format: FloatFormat) -> int:
+    return format.digits
