@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite
-from typing import Any
+from typing import Any, Never
 
 import numpy as np
 
 from ..dtypes import DTYPES
-from ..errors import PrecisionError, UsageError
+from ..errors import PrecisionError, UsageError, unknown
 from ..report.difference import Difference
 from ..report.model import Accuracy, Failure, FailureKind, Report
 from . import operands
@@ -56,6 +56,7 @@ def assert_close(
     check_layout: bool = True,
     check_stride: bool = False,
     msg: str | Callable[[str], str] | None = None,
+    **misspelt: Never,
 ) -> None:
     """Raise `PrecisionError` unless |actual - expected| <= atol + rtol * |expected| everywhere.
 
@@ -64,6 +65,8 @@ def assert_close(
     sentence, or is a function of it.
     """
     __tracebackhide__ = True
+    if misspelt:
+        raise unknown("keyword", next(iter(misspelt)), assert_close.__kwdefaults__ or ())
     if rtol is None and atol is None:
         limits = None
     elif rtol is None or atol is None:

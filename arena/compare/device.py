@@ -71,10 +71,13 @@ class _DeviceScan:
             and (single or actual.dtype == torch.float64)
         )
 
+    def suspects(self, actual: torch.Tensor, expected: torch.Tensor) -> torch.Tensor:
+        atol, rtol = self.tolerance.atol * (1 - _DOUBT), self.tolerance.rtol * (1 - _DOUBT)
+        return _fused_screen()(actual, expected, atol=atol, rtol=rtol)
+
     def chunk(self, actual: torch.Tensor, expected: torch.Tensor, offset: int) -> None:
         if self.fused:
-            atol, rtol = self.tolerance.atol * (1 - _DOUBT), self.tolerance.rtol * (1 - _DOUBT)
-            if not _fused_screen()(actual, expected, atol=atol, rtol=rtol).amax():
+            if not self.suspects(actual, expected).amax():
                 return
         elif self.long and self.same_dtype:
             if torch.equal(actual.view(torch.int64), expected.view(torch.int64)):

@@ -74,13 +74,13 @@ def compare_arrays(
             from .device import compare_on_device
 
             return compare_on_device(_as_tensor(actual), _as_tensor(expected), tolerance, name)
-        actual, expected = _on_host(actual), _on_host(expected)
+        actual, expected = on_host(actual), on_host(expected)
     if actual.dtype.kind == "c" or expected.dtype.kind == "c":
         return _compare_complex(actual, expected, tolerance, name)
     return compare_within(actual, expected, tolerance, name)
 
 
-def _on_host(array: Any) -> np.ndarray:
+def on_host(array: Any) -> np.ndarray:
     from .. import arrays
 
     if is_tensor(array) and array.is_complex() and array.element_size() == 4:

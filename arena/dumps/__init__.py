@@ -1,0 +1,1 @@
+"""Tensors that users saved to files: reading them, and comparing two sets."""
