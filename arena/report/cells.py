@@ -1,0 +1,58 @@
+"""The operator by place by dtype matrix: one cell adds up the reports of many points."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from .model import Report
+
+_FLOATS = ("float64", "float32", "float16", "bfloat16")
+
+
+@dataclass(slots=True)
+class Cell:
+    counts: Counter[str] = field(default_factory=Counter)  # by status
+    max_abs: float = 0.0
+    max_ulp: float = 0.0
+    budget_used: float = 0.0
+
+    def add(self, report: Report) -> None:
+        self.counts[report.status] += 1
+        self._raise_to(*worst_errors(report))
+
+    def _raise_to(self, max_abs: float, max_ulp: float, budget_used: float) -> None:
+        self.max_abs = max(self.max_abs, max_abs)
+        self.max_ulp = max(self.max_ulp, max_ulp)
+        self.budget_used = max(self.budget_used, budget_used)
+
+
+def total(cells: Iterable[Cell]) -> Cell:
+    whole = Cell()
+    for cell in cells:
+        whole.counts.update(cell.counts)
+        whole._raise_to(cell.max_abs, cell.max_ulp, cell.budget_used)
+    return whole
+
+
+def worst_errors(report: Report) -> tuple[float, float, float]:
+    """The largest absolute error, the largest in ULP, and the share of the budget used."""
+    accuracy = report.accuracy
+    max_abs, max_ulp, used = accuracy.max_abs, accuracy.max_ulp, accuracy.budget_used
+    for difference in report.failure.differences if report.failure else ():
+        max_abs, max_ulp = max(max_abs, difference.max_abs), max(max_ulp, difference.max_ulp)
+        if difference.non_finite:
+            max_abs = max_ulp = float("inf")
+        for element in difference.worst:
+            if element.allowed:
+                used = max(used, abs(element.actual - element.expected) / element.allowed)
+    return max_abs, max_ulp, used
+
+
+def kernel_name(report: Report) -> str:
+    name = report.op or report.case
+    return name if report.alias in ("", "def") else f"{name}/{report.alias}"
+
+
+def dtype_order(dtype: str) -> tuple[int, str, int, str]:
+    rank = _FLOATS.index(dtype) if dtype in _FLOATS else len(_FLOATS) + (dtype == "bool")
+    return rank, dtype.rstrip("0123456789"), len(dtype), dtype

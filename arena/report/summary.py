@@ -1,0 +1,73 @@
+"""The end of a run in the terminal: the table, the reasons for skips, and failures by cause."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from .cells import Cell, kernel_name
+from .groups import Group, Groups, group_key
+from .model import Report
+from .summary_table import table
+from .terminal_lines import Line, clip, command, counted, entry, escape
+
+__all__ = ["Summary", "group_key"]
+
+_MOST_REASONS, _MOST_GROUPS = 8, 20
+
+
+class Summary:
+    """Adds up reports as they arrive, in any order. Print it with rich, or take its `str`."""
+
+    def __init__(self) -> None:
+        self.cells: dict[tuple[str, str, str], Cell] = defaultdict(Cell)  # place, kernel, dtype
+        self.groups = Groups()
+        self.reasons: Counter[tuple[str, str]] = Counter()  # by status and reason
+
+    def add(self, report: Report) -> None:
+        self.cells[report.place, kernel_name(report), report.dtype].add(report)
+        self.groups.add(report)
+        if report.status in ("skipped", "unsupported"):
+            self.reasons[report.status, report.reason or "no reason given"] += 1
+
+    def lines(self) -> list[Line]:
+        groups = self.groups.largest_first()
+        blocks = [*table(self.cells), self._reason_lines()]
+        blocks += [self._group_lines(group) for _, group in groups[:_MOST_GROUPS]]
+        if rest := groups[_MOST_GROUPS:]:
+            points = counted(sum(group.count for _, group in rest), "point")
+            blocks.append(entry("And", f"{counted(len(rest), 'more cause')}, at {points}"))
+        return [line for block in blocks if block for line in ([], *block)][1:]
+
+    def __str__(self) -> str:
+        return "\n".join("".join(text for text, _ in line) for line in self.lines())
+
+    def __rich_console__(self, console: Any, options: Any) -> Iterator[Any]:
+        from .terminal_rich import Lines
+
+        yield Lines(self.lines())
+
+    def _reason_lines(self) -> list[Line]:
+        lines: list[Line] = []
+        for status, label in (("skipped", "Skipped"), ("unsupported", "Unsupp.")):
+            reasons = sorted((-n, text) for (s, text), n in self.reasons.items() if s == status)
+            for count, text in reasons[:_MOST_REASONS]:
+                lines += entry(label, f"{counted(-count, 'point')}: {text}")
+            if rest := reasons[_MOST_REASONS:]:
+                points = counted(-sum(count for count, _ in rest), "point")
+                lines += entry(label, f"{points} for {counted(len(rest), 'other reason')}")
+        return lines
+
+    def _group_lines(self, group: Group) -> list[Line]:
+        report = group.example
+        where = f" on {clip(report.place, 12)}" if report.place else ""
+        title = f"{counted(group.count, 'point')} of {clip(kernel_name(report), 40)}{where}"
+        params = ", ".join(f"{name}={clip(value, 40)}" for name, value in report.params.items())
+        example = ", ".join(filter(None, [escape(f"{report.case}({params})"), report.dtype]))
+        diagnosed = report.failure and report.failure.diagnosis
+        return [
+            [(f"{report.status.upper():10}", "bold red"), (title, "bold")],
+            *entry("Pattern", self.groups.pattern(group)),
+            *entry("Example" if group.count > 1 else "Point", example, 2),
+            *entry("Cause" if diagnosed else "Seen", group.sentence, 4),
+            *(command("Rerun", report.rerun) if report.rerun else []),
+        ]
