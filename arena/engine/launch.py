@@ -73,8 +73,7 @@ class Launch:
             raise Refused(f"the kernel requires {unmet}")
 
     def bound_call(self) -> Callable[[], Any]:
-        bind, op = self.subject.place.bind, self.trial.op
-        bound = {name: bind(buffer, self._arrays) for name, buffer in self.buffers.items()}
+        bound, op = self.subject.place.bind_all(self.buffers, self._arrays), self.trial.op
         keywords = deepcopy(op.attrs) if self._mutable_attrs else op.attrs
         if self.subject.kernel.fills_out:
             parts = self.expected.baseline.parts
@@ -96,7 +95,7 @@ class Launch:
             raise Fault("raised", f"The kernel raised {type(error).__name__}: {error}") from error
 
     def call(self) -> dict[str, np.ndarray]:
-        """Run the kernel, check its memory, and give its outputs. The buffers are left as filled."""
+        """Run the kernel, check its memory, and give its outputs. The buffers end as filled."""
         self.expected.calls += 1
         result = self.run(self.bound_call())
         self.returned = self._name(result) if self._returnable else {}

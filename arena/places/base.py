@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
+
+from ..arrays import find as find_kind
+from ..arrays import to_numpy, wait_for
+from ..errors import UsageError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -15,6 +19,7 @@ if TYPE_CHECKING:
 class Place:
     kernel_place = "cpu"  # it runs the kernels registered for this place
     arrays = "numpy"  # the kind of array that they get unless they name one
+    kinds: tuple[str, ...] = ("numpy", "torch", "jax")  # all that they may name
     simulated = False  # then calls are slow, so it gets fewer and smaller trials
 
     def __init__(self, name: str) -> None:
@@ -28,27 +33,38 @@ class Place:
         """The hardware, for reports."""
         return self.name
 
+    def bind_all(self, buffers: Mapping[str, Buffer], arrays: str) -> dict[str, Any]:
+        if arrays not in self.kinds:
+            raise UsageError(
+                f"a kernel on {self.name} cannot take {arrays} arrays; choose another place, or "
+                f"declare arrays={' or '.join(map(repr, self.kinds))}"
+            )
+        with find_kind(arrays).mode_for(buffers.values()):
+            return {name: self.bind(buffer, arrays) for name, buffer in buffers.items()}
+
     def bind(self, buffer: Buffer, arrays: str) -> Any:
         """The array that the kernel gets for `buffer`. Asked before every call.
 
         Where the kind can share memory it is the same object each time (`buffer.handle` keeps it).
         """
-        return buffer.view
+        return find_kind(arrays).on_host(buffer)
 
     def run(self, call: Callable[[], Any], buffers: Sequence[Buffer], arrays: str) -> Any:
         """Make the call on what `buffer.storage` holds, wait, and leave its effects there."""
-        return call()
+        kind = find_kind(arrays)
+        with kind.mode_for(buffers):
+            result = call()
+            kind.wait(result)
+        return result
 
     def fetch(self, array: Any) -> np.ndarray:
         """An array that the kernel returned, on the host."""
-        from ..arrays import to_numpy
-
         return to_numpy(array)
 
     def time(self, call: Callable[[], Any]) -> float:
         """The seconds that one call takes. It is called inside `run`."""
         start = time.perf_counter()
-        call()
+        wait_for(call())
         return time.perf_counter() - start
 
     def is_broken(self) -> bool:
