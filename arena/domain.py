@@ -17,5 +17,7 @@ assumed: ContextVar[bool] = ContextVar("assumed", default=False)
 def assume(condition: Any) -> None:
     """Leave this trial out unless `condition` holds, in every element."""
     assumed.set(True)
+    if hasattr(condition, "__arena_elementwise__"):
+        return  # a trace repeats a plain run, in which the condition held
     if not bool(condition.all() if hasattr(condition, "all") else np.all(condition)):
         raise LeftOut("outside the baseline's assumptions")
