@@ -78,7 +78,7 @@ class Units:
             return self.radius(term)
         # No partial sum exceeds the positive terms' total, or the negative ones'.
         exact_up_to = 2.0 ** min(self.accumulator.digits, self.step.digits)
-        large = (note.sums[1] + abs(wide(term[0]))) / 2 > exact_up_to
+        large = ~((note.sums[1] + abs(wide(term[0]))) / 2 <= exact_up_to)
         return np.where(large, self.radius(term), 0.0) if any_of(large) else None
 
     def _of_sum(self, total: Any, note: Note) -> Any:
@@ -98,7 +98,7 @@ class Units:
         radius += np.minimum(sizes, steps * self.tiny)
         if self.rounding > self.adding:
             radius += self.rounding * size
-        if not self.fits(sizes):
+        if not (self.fits(sizes) and self.fits(total)):
             largest = self.accumulator.largest
             overflows = (sizes / 2 + size / 2 + radius > largest) | (size > self.step.largest)
             radius = np.where(overflows | np.isnan(radius), np.inf, radius)
