@@ -21,6 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--atol", type=float, help=f"absolute tolerance ({default})")
     parser.add_argument("--dtype", help="of raw files, which are read as little-endian")
     parser.add_argument("--shape", help="of raw files, such as 3,4 or 3x4; one axis may be -1")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write a JSON report")
+    parser.add_argument("--html", type=Path, metavar="FILE", help="write an HTML report")
 
 
 def run(args: Namespace) -> int:
@@ -31,13 +33,15 @@ def run(args: Namespace) -> int:
     from ..report.terminal_lines import escape
     from ..report.terminal_rich import Lines
 
+    problems = []
     try:
         reports, ignored = _compare(args)
         if any(report.status != "error" for report in reports):
             Console().print(Lines(dump_lines(reports, ignored)))
         problems = [report.reason or "" for report in reports if report.status == "error"]
+        _write(reports, args)
     except UsageError as error:
-        problems = [str(error)]
+        problems.insert(0, str(error))
     if len(problems) > 6:
         problems[5:] = [f"and {len(problems) - 5:,} more tensors could not be compared"]
     for problem in problems:
@@ -51,6 +55,9 @@ def _compare(args: Namespace) -> "tuple[list[Report], list[str]]":
     from ..dumps.matching import compare_dumps
     from ..dumps.reading import Dump
 
+    for output in filter(None, [args.json, args.html]):
+        if output.resolve() in (args.actual.resolve(), args.expected.resolve()):
+            raise UsageError(f"the report would overwrite {output}, which is to be compared")
     limits = None
     if args.rtol is not None or args.atol is not None:
         limits = checked_limit("--rtol", args.rtol or 0), checked_limit("--atol", args.atol or 0)
@@ -59,6 +66,21 @@ def _compare(args: Namespace) -> "tuple[list[Report], list[str]]":
     actual, expected = Dump(args.actual, dtype, shape), Dump(args.expected, dtype, shape)
     ignored = list(dict.fromkeys(actual.ignored + expected.ignored))
     return list(compare_dumps(actual, expected, limits)), ignored
+
+
+def _write(reports: "list[Report]", args: Namespace) -> None:
+    if not (args.json or args.html):
+        return
+    from ..report import html, json_file
+    from ..report.run import Run, environment
+
+    results = Run(reports, environment(0, []))
+    for write, path in [(json_file.write, args.json), (html.write, args.html)]:
+        try:
+            if path:
+                write(results, path)
+        except OSError as error:
+            raise UsageError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _shape(text: str) -> tuple[int, ...]:

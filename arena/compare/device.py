@@ -76,12 +76,11 @@ class _DeviceScan:
         return _fused_screen()(actual, expected, atol=atol, rtol=rtol)
 
     def chunk(self, actual: torch.Tensor, expected: torch.Tensor, offset: int) -> None:
-        if self.fused:
-            if not self.suspects(actual, expected).amax():
-                return
-        elif self.long and self.same_dtype:
-            if torch.equal(actual.view(torch.int64), expected.view(torch.int64)):
-                return
+        if self.fused and not self.suspects(actual, expected).amax():
+            return
+        equal_bits = self.long and self.same_dtype
+        if equal_bits and torch.equal(actual.view(torch.int64), expected.view(torch.int64)):
+            return
         a, e = actual.to(self.dtype).reshape(-1), expected.to(self.dtype).reshape(-1)
         error = (a - e).abs_()
         finite = a.isfinite() & e.isfinite()

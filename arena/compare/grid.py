@@ -44,6 +44,7 @@ class Grid:
             slices = np.add.outer(slices * length, np.arange(piece.start, piece.stop)).ravel()
         sums = mask.view(np.uint8).reshape(slices.size, -1, columns.stop - columns.start)
         where: list[Any] = [0, 0, 0]
+        starts: Any
         most = 1
         for axis in sorted(range(3), key=lambda axis: -sums.strides[axis]):
             if axis:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import to_numpy
 from ..dtypes import DTYPES, name_of
 from ..report.difference import Difference
 from .host import compare_within, describe
@@ -55,13 +56,11 @@ def strides_of(array: Any) -> tuple[int, ...]:
 
 
 def plain(array: Any) -> Any:
-    """A sparse, quantized or lazily negated tensor as a plain one; anything else as it is."""
+    """A sparse or quantized tensor as a plain one; anything else as it is."""
     if not is_tensor(array):
         return array
     if array.is_quantized:
         return array.dequantize()
-    if array.is_neg() or array.is_conj():
-        return array.resolve_conj().resolve_neg()
     return array if array.layout is sys.modules["torch"].strided else array.to_dense()
 
 
@@ -81,11 +80,9 @@ def compare_arrays(
 
 
 def on_host(array: Any) -> np.ndarray:
-    from .. import arrays
-
     if is_tensor(array) and array.is_complex() and array.element_size() == 4:
         array = array.cfloat()  # NumPy has no complex32
-    return np.asarray(arrays.to_numpy(array))
+    return to_numpy(array)
 
 
 def _suits_device(actual: Any, expected: Any, device: str) -> bool:
@@ -102,7 +99,7 @@ def _as_tensor(array: Any) -> Any:
     import torch
 
     if is_tensor(array):
-        return array.detach()
+        return array.detach().resolve_neg()
     # torch has no negative strides.
     return torch.from_dlpack(array.copy() if min(strides_of(array)) < 0 else array)
 

@@ -64,7 +64,7 @@ class Scan:
         if self.tolerance:
             wrong = self.tolerance.wrong(actual, expected, errors)
         else:
-            wrong = np.not_equal(suspects, False, buffers.wrong)
+            wrong = np.not_equal(self.walk.arrays[2][block], False, buffers.wrong)
         if wrong is None:
             return
         if (count := int(np.count_nonzero(wrong))) <= SMALL:

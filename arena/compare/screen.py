@@ -14,8 +14,9 @@ class Screen:
     def __init__(self, dtype: np.dtype, tolerance: Tolerance) -> None:
         self.signed, self.unsigned = BITS[dtype.itemsize], UNSIGNED[dtype.itemsize]
         self.sign = 1 << (8 * dtype.itemsize - 1)
-        self.steps, self.largest = 0, None
-        if is_float(dtype):
+        self.steps = self.largest = 0
+        self.is_float = is_float(dtype)
+        if self.is_float:
             form = format_of(dtype)
             # k steps are at most k / 2^(digits-1) of a normal number, across a power of two too.
             relative = min(tolerance.rtol, 1) * 2 ** (form.digits - 1)
@@ -35,7 +36,7 @@ class Screen:
         """The mask of elements that may be wrong, or None if none can be."""
         buffers = scratch.buffers(actual.shape, self.unsigned)
         a, e = actual.view(self.unsigned), expected.view(self.unsigned)
-        if self.largest is None:
+        if not self.is_float:
             differ = np.not_equal(a, e, buffers.flags)
             return differ if peak(differ) else None
         a, e = _dense(a, buffers.actual), _dense(e, buffers.expected)

@@ -30,9 +30,8 @@ def compare_dumps(actual: Dump, expected: Dump, limits: Limits) -> Iterator[Repo
             elif a.size == e.size and second in expected.shapeless:
                 e = e.reshape(a.shape)
             if a.shape != e.shape:
-                raise UsageError(
-                    f"{name!r} has shape {a.shape} in {actual.path}, but {e.shape} in {expected.path}"
-                )
+                shapes = f"{a.shape} in {actual.path}, but {e.shape} in {expected.path}"
+                raise UsageError(f"{name!r} has shape {shapes}")
             _judge(report, name, a, e, limits)
         except UsageError as error:
             report.status, report.reason = "error", str(error)
@@ -45,16 +44,17 @@ def _pairs(actual: Dump, expected: Dump) -> list[tuple[str, str | None, str | No
     if len(first) == len(second) == 1 and "" in (*first, *second):
         return [(first[0] or second[0] or actual.path.name, first[0], second[0])]
     if actual.tensors.keys().isdisjoint(second):
-        held = (
-            f"{dump.path} holds {', '.join(repr(n) if n else 'an unnamed tensor' for n in names[:3])}"
-            + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
-            for dump, names in [(actual, first), (expected, second)]
-        )
-        raise UsageError(f"no names match: {'; '.join(held)}")
+        raise UsageError(f"no names match: {_contents(actual)}; {_contents(expected)}")
     return [
         (name, name if name in actual.tensors else None, name if name in expected.tensors else None)
         for name in expected.tensors | actual.tensors
     ]
+
+
+def _contents(dump: Dump) -> str:
+    names = [repr(name) if name else "an unnamed tensor" for name in dump.tensors]
+    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
+    return f"{dump.path} holds {', '.join(names[:3])}{more}"
 
 
 def _judge(report: Report, name: str, a: np.ndarray, e: np.ndarray, limits: Limits) -> None:

@@ -16,6 +16,7 @@ from .terminal_lines import (
     entry,
     escape,
     labelled,
+    listing,
     paragraph,
     percent,
     wrap,
@@ -97,7 +98,7 @@ def _failure(report: Report, failure: Failure, worst: int, map_rows: int, most: 
     lines += entry("Inputs", "; ".join(filter(None, [*inputs, sizes])), most)
     if failure.traceback:
         last = failure.traceback.rstrip().split("\n")[-3 * most :]
-        lines += [[(clip(line, WIDTH), "")] for line in last]
+        lines += [[(_traceback_line(line), "")] for line in last]
     if failure.differences:
         first, *others = failure.differences
         lines += summary(first)
@@ -112,6 +113,13 @@ def _failure(report: Report, failure: Failure, worst: int, map_rows: int, most: 
     if report.rerun:
         lines += command("Rerun", report.rerun)
     return lines
+
+
+def _traceback_line(line: str) -> str:
+    head, line = '  File "', escape(line)
+    if line.startswith(head) and len(line) > WIDTH:  # the end names the file, line and function
+        return f"{head}...{line[len(head) + 3 - WIDTH :]}"
+    return clip(line, WIDTH)
 
 
 def _operand(operand: Operand) -> str:
@@ -180,8 +188,8 @@ def _coverage(coverage: Coverage) -> list[Line]:
     return [
         *entry("Tried", tried),
         *entry("Sizes", sizes, 2),
-        *entry("Layouts", ", ".join(coverage.layouts), 2),
-        *entry("Values", ", ".join(coverage.values), 3),
+        *listing("Layouts", coverage.layouts),
+        *listing("Values", coverage.values),
         *entry("Left out", "; ".join(left_out) or "nothing"),
         *entry("Unjudged", unjudged if coverage.unjudged else "nothing"),
     ]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from .model import Report
 from .terminal import report_lines
 from .terminal_difference import count_of
-from .terminal_lines import Line, amount, clip, counted, entry, labelled, paragraph
+from .terminal_lines import Line, amount, clip, counted, entry, labelled, listing, paragraph
 
 _LISTED = 5
 
@@ -22,7 +22,7 @@ def dump_lines(reports: list[Report], ignored: list[str]) -> list[Line]:
     if len(later) > _LISTED:
         texts.append(f"and {len(later) - _LISTED:,} more")
     lines += labelled("Later", [[(text, "")] for text in texts])
-    return lines + entry("Ignored", ", ".join(ignored), 2)
+    return lines + listing("Ignored", ignored)
 
 
 def _divergence(reports: list[Report]) -> list[Line]:
@@ -34,9 +34,7 @@ def _divergence(reports: list[Report]) -> list[Line]:
     differing = sum(not report.passed for report in reports)
     sentence = f"First to diverge: {name} (tensor {position + 1:,} of {len(reports):,}; "
     sentence += f"{differing:,} differ{'s' if differing == 1 else ''})."
-    shown = replace(first, failure=replace(first.failure, message=sentence))
-    lines = report_lines(shown)
-    return paragraph(sentence, "bold") + report_lines(first) if first.failure.diagnosis else lines
+    return report_lines(replace(first, failure=replace(first.failure, message=sentence)))
 
 
 def _agreement(reports: list[Report], total: int) -> list[Line]:

@@ -27,7 +27,10 @@ def wrap(text: str, width: int, most: int) -> list[str]:
     for paragraph in text[: 4 * width * most].split("\n"):
         lines += textwrap.wrap(escape(paragraph), width, break_on_hyphens=False)
     if len(lines) > most:
-        lines[most - 1 :] = [lines[most - 1][: width - 4] + " ..."]
+        last = lines[most - 1]
+        if len(last) > width - 4:
+            last = last[: width - 4].rsplit(" ", 1)[0]
+        lines[most - 1 :] = [last + " ..."]
     return lines
 
 
@@ -43,6 +46,16 @@ def labelled(label: str, lines: list[Line]) -> list[Line]:
 def entry(label: str, text: str, most: int = 3) -> list[Line]:
     """`text` wrapped beside its label; nothing if it is empty."""
     return labelled(label, [[(line, "")] for line in wrap(text, WIDTH - GUTTER, most)])
+
+
+def listing(label: str, items: list[str], most: int = 2) -> list[Line]:
+    """As many of `items` as fit, and the number of the others."""
+    for shown in range(min(len(items), 40), 0, -1):
+        rest = f" and {len(items) - shown:,} more" if shown < len(items) else ""
+        text = ", ".join(clip(item, 50) for item in items[:shown]) + rest
+        if len(lines := entry(label, text, most + 1)) <= most:
+            return lines
+    return []
 
 
 def command(label: str, text: str) -> list[Line]:

@@ -13,6 +13,7 @@ from safetensors.torch import save_file
 
 from arena.cli import diff as command
 from arena.dumps import numpy_files
+from arena.report import json_file
 
 X = np.arange(24, dtype="float32").reshape(2, 3, 4)
 WRONG = np.where(X == 13, np.float32(14), X)
@@ -211,6 +212,17 @@ def test_an_archive_keeps_its_saved_order_but_numbers_ascend(diff):
     text = diff("a.npz", "b.npz")[1]
     places = [text.index(name) for name in ["stem", "block2", "block10", r"[red]head\x1b"]]
     assert places == sorted(places)
+
+
+def test_report_files(diff, tmp_path):
+    np.savez("a.npz", p=X, q=X * np.nan)
+    np.savez("b.npz", p=X, q=X)
+    assert diff("a.npz", "b.npz", "--json", "r.json", "--html", "r.html")[0] == 1
+    assert [report.status for report in json_file.read("r.json").reports] == ["passed", "failed"]
+    assert (tmp_path / "r.html").read_text().lower().startswith("<!doctype html>")
+    assert "would overwrite" in diff("a.npz", "b.npz", "--json", "b.npz")[1]
+    code, text = diff("a.npz", "b.npz", "--json", "r.json/r.json")
+    assert (code, "cannot write" in text, "24 of 24" in text) == (2, True, True)
 
 
 def test_large_files_are_mapped(diff, monkeypatch):

@@ -134,20 +134,22 @@ def test_close_values_are_told_apart():
 
 
 def test_a_kernel_that_raised_shows_the_end_of_its_traceback():
-    trace = "  File 'k.py', line 1\n" * 50 + "IndexError: too far"
+    trace = f'  File "{"/deep" * 40}/k.py", line 7, in add\n' * 50 + "IndexError: too far"
     lines = render_text(failed(kind="raised", differences=[], traceback=trace)).splitlines()
-    assert "IndexError: too far" in lines
+    assert lines[lines.index("IndexError: too far") - 1].endswith('/k.py", line 7, in add')
     assert len(lines) <= 24
 
 
 def test_a_pass_says_what_was_tried():
     coverage = Coverage(12, 30, 4000, 40, {"outside the domain": 2}, {"n": (0, 65537)}, ["dense"])
+    coverage.values = ["log-spread"] * 30
     accuracy = Accuracy("stated", abs_error=0.01, budget_used=0.25, stated_over_derived=350)
     text = str(Report("Add", place="cuda-sim", coverage=coverage, accuracy=accuracy))
     for part in [
         "PASSED    Add on cuda-sim (simulated",
         "12 trials, 30 calls, 4,000 elements",
         "n 0 to 65,537",
+        "log-spread and 20 more",
         "2 trials: outside the domain",
         "40 elements (1%)",
         "0.01; 25% used; stated tolerance 350x looser than the derived one",
