@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from math import inf
 
 from .model import Report
+from .terminal_lines import clip
 
+TROUBLE = ("failed", "error")
 _FLOATS = ("float64", "float32", "float16", "bfloat16")
 
 
@@ -15,6 +18,10 @@ class Cell:
     max_abs: float = 0.0
     max_ulp: float = 0.0
     budget_used: float = 0.0
+
+    @property
+    def is_trouble(self) -> bool:
+        return any(self.counts[status] for status in TROUBLE)
 
     def add(self, report: Report) -> None:
         self.counts[report.status] += 1
@@ -38,19 +45,32 @@ def worst_errors(report: Report) -> tuple[float, float, float]:
     """The largest absolute error, the largest in ULP, and the share of the budget used."""
     accuracy = report.accuracy
     max_abs, max_ulp, used = accuracy.max_abs, accuracy.max_ulp, accuracy.budget_used
+    shares = []
     for difference in report.failure.differences if report.failure else ():
         max_abs, max_ulp = max(max_abs, difference.max_abs), max(max_ulp, difference.max_ulp)
         if difference.non_finite:
-            max_abs = max_ulp = float("inf")
-        for element in difference.worst:
-            if element.allowed:
-                used = max(used, abs(element.actual - element.expected) / element.allowed)
+            max_abs = max_ulp = inf
+        shares += [abs(e.actual - e.expected) / e.allowed for e in difference.worst if e.allowed]
+    # The worst elements give a figure where the accuracy has none, or an infinite one.
+    if (shares := [share for share in shares if share > 1]) and not 1 < used < inf:
+        used = max(shares)
     return max_abs, max_ulp, used
 
 
 def kernel_name(report: Report) -> str:
     name = report.op or report.case
     return name if report.alias in ("", "def") else f"{name}/{report.alias}"
+
+
+def label_of(report: Report) -> str:
+    params = ", ".join([f"{name}={clip(value, 60)}" for name, value in report.params.items()])
+    return f"{report.case}({params})" if params else report.case
+
+
+def sentence_of(report: Report) -> str:
+    """Why a point did not pass."""
+    failure = report.failure
+    return (failure.diagnosis or failure.message) if failure else report.reason or ""
 
 
 def dtype_order(dtype: str) -> tuple[int, str, int, str]:

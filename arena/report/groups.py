@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from .cells import dtype_order, kernel_name
+from .cells import TROUBLE, dtype_order, kernel_name
 from .model import Report
 from .run import point_of
 from .terminal_lines import clip
@@ -49,11 +49,6 @@ class Group:
     count: int = 0
     values: dict[tuple[str, str], _Values] = field(default_factory=dict)  # by case and dtype
 
-    @property
-    def sentence(self) -> str:
-        failure = self.example.failure
-        return (failure.diagnosis or failure.message) if failure else self.example.reason or ""
-
 
 class Groups:
     def __init__(self) -> None:
@@ -64,7 +59,7 @@ class Groups:
     def add(self, report: Report) -> None:
         if report.status == "passed":
             values = self._passed[kernel_name(report), report.place]
-        elif report.status in ("failed", "error"):
+        elif report.status in TROUBLE:
             group = self._groups.setdefault(group_key(report), Group(report))
             group.example = min(group.example, report, key=point_of)
             group.count += 1

@@ -1,14 +1,14 @@
 """The end of a run in the terminal: the table, the reasons for skips, and failures by cause."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .cells import Cell, kernel_name
+from .cells import Cell, kernel_name, label_of, sentence_of
 from .groups import Group, Groups, group_key
 from .model import Report
 from .summary_table import table
-from .terminal_lines import Line, clip, command, counted, entry, escape
+from .terminal_lines import Line, clip, command, counted, entry
 
 __all__ = ["Summary", "group_key"]
 
@@ -18,10 +18,12 @@ _MOST_REASONS, _MOST_GROUPS = 8, 20
 class Summary:
     """Adds up reports as they arrive, in any order. Print it with rich, or take its `str`."""
 
-    def __init__(self) -> None:
+    def __init__(self, reports: Iterable[Report] = ()) -> None:
         self.cells: dict[tuple[str, str, str], Cell] = defaultdict(Cell)  # place, kernel, dtype
         self.groups = Groups()
         self.reasons: Counter[tuple[str, str]] = Counter()  # by status and reason
+        for report in reports:
+            self.add(report)
 
     def add(self, report: Report) -> None:
         self.cells[report.place, kernel_name(report), report.dtype].add(report)
@@ -48,7 +50,7 @@ class Summary:
 
     def _reason_lines(self) -> list[Line]:
         lines: list[Line] = []
-        for status, label in (("skipped", "Skipped"), ("unsupported", "Unsupp.")):
+        for status, label in (("skipped", "Skipped"), ("unsupported", "Unsup.")):
             reasons = sorted((-n, text) for (s, text), n in self.reasons.items() if s == status)
             for count, text in reasons[:_MOST_REASONS]:
                 lines += entry(label, f"{counted(-count, 'point')}: {text}")
@@ -61,13 +63,12 @@ class Summary:
         report = group.example
         where = f" on {clip(report.place, 12)}" if report.place else ""
         title = f"{counted(group.count, 'point')} of {clip(kernel_name(report), 40)}{where}"
-        params = ", ".join(f"{name}={clip(value, 40)}" for name, value in report.params.items())
-        example = ", ".join(filter(None, [escape(f"{report.case}({params})"), report.dtype]))
+        example = ", ".join(filter(None, [label_of(report), report.dtype]))
         diagnosed = report.failure and report.failure.diagnosis
         return [
             [(f"{report.status.upper():10}", "bold red"), (title, "bold")],
             *entry("Pattern", self.groups.pattern(group)),
             *entry("Example" if group.count > 1 else "Point", example, 2),
-            *entry("Cause" if diagnosed else "Seen", group.sentence, 4),
+            *entry("Cause" if diagnosed else "Seen", sentence_of(report), 4),
             *(command("Rerun", report.rerun) if report.rerun else []),
         ]

@@ -8,13 +8,13 @@ from .cells import Cell, dtype_order, total
 from .terminal_lines import WIDTH, Line, clip, counted, escape
 
 _ROOMY = 40  # up to this many cells, each has a row of its own
-_DTYPES_WIDTH = 19
+_DTYPES_WIDTH = 16
 _COUNTS = {
     "passed": "pass",
     "failed": "FAIL",
     "error": "ERROR",
     "skipped": "skip",
-    "unsupported": "unsupp",
+    "unsupported": "unsup",
 }
 _SHORT = {"float": "f", "uint": "u", "int": "i"}
 
@@ -45,16 +45,12 @@ def _rows(kernels: dict[str, dict[str, Cell]]) -> list[_Row]:
     rows = []
     for kernel, row in kernels.items():
         # In a long table, the dtypes that gave no trouble share a row.
-        calm = [dtype for dtype, cell in row.items() if not _is_trouble(cell)]
+        calm = [dtype for dtype, cell in row.items() if not cell.is_trouble]
         if len(cells) > _ROOMY and len(calm) > 1:
             rows.append(_Row(kernel, _abbreviated(calm), total(row[dtype] for dtype in calm)))
             row = {dtype: cell for dtype, cell in row.items() if dtype not in calm}
         rows += [_Row(kernel, _abbreviated(dtype.split(", ")), cell) for dtype, cell in row.items()]
     return [*rows, _Row("total", "", whole)] if len(rows) > 2 else rows
-
-
-def _is_trouble(cell: Cell) -> bool:
-    return bool(cell.counts["failed"] or cell.counts["error"])
 
 
 def _abbreviated(dtypes: list[str]) -> str:
@@ -80,6 +76,8 @@ def _share(cell: Cell) -> str:
     used = cell.budget_used
     if cell.counts["failed"] and used <= 1:
         return "-"  # the failure is not one of accuracy
+    if used >= 1e5:
+        return "over"
     if not used:
         return "0%" if cell.counts["passed"] else "-"
     return f"{_error(used, cell)}x" if used >= 2 else "<1%" if used < 0.01 else f"{used:.0%}"
@@ -98,14 +96,14 @@ def _lines(rows: list[_Row]) -> list[Line]:
     widths = {title: max(map(len, [title, *texts])) + 2 for title, texts in columns.items()}
     dtypes = max(len("dtype"), *(len(row.dtypes) for row in rows))
     names = max(len("operator"), *(len(escape(row.kernel)) for row in rows)) + 2
-    for spare in ("worst abs", "ULP"):
-        if min(names, 22) + dtypes + sum(widths.values()) > WIDTH:
+    for spare, least in (("worst abs", 26), ("ULP", 10)):
+        if min(names, least) + dtypes + sum(widths.values()) > WIDTH:
             del widths[spare]
     names = max(min(names, WIDTH - dtypes - sum(widths.values())), len("operator") + 1)
     titles = "".join(title.rjust(width) for title, width in widths.items())
     lines: list[Line] = [[(f"{'operator':{names}}{'dtype':{dtypes}}{titles}", "dim")]]
     for position, row in enumerate(rows):
-        name, style = clip(row.kernel, WIDTH), "bold red" if _is_trouble(row.cell) else ""
+        name, style = clip(row.kernel, WIDTH), "bold red" if row.cell.is_trouble else ""
         if len(name) >= names:
             if not position or rows[position - 1].kernel != row.kernel:
                 lines.append([(name, style)])

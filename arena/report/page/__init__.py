@@ -1,0 +1,1 @@
+"""The parts of the HTML page, which `html.write` inlines."""
