@@ -88,8 +88,8 @@ def prepare(
         judgement=judge,
         **of(_OF_THE_CASE),
     )
-    kinds = [arrays.kind_of(spec) for spec in inputs.values()]
-    inferred = {"arrays": kind for kind in kinds if kind != "numpy"}
+    kinds = [kind for kind in map(arrays.kind_of, inputs.values()) if kind != "numpy"]
+    inferred = {"arrays": kinds[0]} if kinds else {}
     declared = Declaration(**inferred | of(_OF_THE_KERNEL), dtypes=dtypes)
     if place is None:
         on_gpu = any(getattr(spec, "is_cuda", False) for spec in inputs.values())

@@ -56,7 +56,7 @@ class Scope(MutableMapping[str, Any]):
         return name in self._tensors
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self._tensors.get(name, default)
+        return self[name] if name in self._tensors else default
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._tensors)
@@ -81,9 +81,6 @@ class DataScope(Scope):
         if dtypes.is_float(array.dtype) and array.dtype != np.float64:
             self._tensors[name] = array = dtypes.widen(array)
         return array
-
-    def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default
 
     def stored(self) -> dict[str, np.ndarray]:
         return {

@@ -66,12 +66,12 @@ def _blame_memory(fault: Fault, launch: Launch, poison: int, results: list[Outpu
             return True
         if _depends(wrong, actual, other, is_steady):
             fault.kind = "old output read"
-            fault.message = f"The kernel reads output {name} before writing it: the result depends on what it held."
+            fault.message = f"The kernel reads output {name}: the result depends on what it held."
             return True
     other = launch.fill(around=1 - poison, out=poison).call()[name]
     if _depends(wrong, actual, other, is_steady):
         fault.kind = "stray read"
-        fault.message = f"The kernel reads outside its inputs: {name} depends on the memory around their elements."
+        fault.message = f"The kernel reads outside its inputs: {name} depends on what lies there."
         return True
     return False
 

@@ -9,10 +9,12 @@ import numpy as np
 
 from ..domain import LeftOut
 from ..errors import UsageError
+from ..probes.layouts import FAR
 from ..requirements import NO_LIMITS
 from .buffer import Buffer
 from .expectation import Expectation
 from .fault import Fault
+from .mapped import AlignedFencedBuffer, FarBuffer, FencedBuffer
 from .trial import by_slot
 
 _IMMUTABLE = (int, float, str, bool, tuple, type(None))
@@ -26,12 +28,9 @@ class Launch:
     def __init__(self, expected: Expectation) -> None:
         self.expected = expected
         self.subject, self.trial = subject, trial = expected.subject, expected.trial
-        self.inputs = {
-            name: Buffer(trial.tensors[name].shape, trial.tensors[name].dtype, trial.layout(name))
-            for name in trial.inputs
-        }
+        self.inputs = {name: self._buffer(name, trial.tensors[name]) for name in trial.inputs}
         self.outputs = {
-            name: Buffer(rounded.shape, rounded.dtype, trial.layout(name))
+            name: self._buffer(name, rounded)
             for name, rounded in expected.rounded.items()
             if subject.kernel.fills_out and name not in self.inputs
         }
@@ -42,6 +41,15 @@ class Launch:
         self._arrays = subject.arrays
         self._returnable = [name for name in expected.rounded if name not in self.buffers]
         self._mutable_attrs = any(type(v) not in _IMMUTABLE for v in trial.op.attrs.values())
+
+    def _buffer(self, name: str, like: np.ndarray) -> Buffer:
+        layout, kind = self.trial.layout(name), Buffer
+        if layout == FAR:
+            kind = FarBuffer
+        elif self.subject.options.protect_pages:
+            aligned = self.subject.kernel.declared.requires.aligned
+            kind = AlignedFencedBuffer if aligned else FencedBuffer
+        return kind(like.shape, like.dtype, layout)
 
     def fill(
         self, around: int = 0, out: int = 0, tensors: Mapping[str, np.ndarray] | None = None

@@ -12,10 +12,16 @@ from ..probes.probe import Probe
 from ..probes.source import Source
 from ..probes.space import Space
 from .baseline import Baseline
+from .exhaustive import EveryValue
 from .lab import Lab, Outcome
 from .launch import Refused
 from .tally import Tally
 from .trial import Trial
+
+_NOT_EXHAUSTIVE = (
+    "Not exhaustive: that needs one input of float32 or narrower, whose values Arena chooses, "
+    "and an operator that works element by element."
+)
 
 
 class Search:
@@ -34,12 +40,22 @@ class Search:
             self.space = Space.of(self.subject, declared.source, declared.op)
         if failure := self._first_failure_among(iter([lambda: declared])):
             return failure
-        if self.space is None:
-            return None
-        for probe in self._probes(self.space):
+        for probe in self._probes(self.space) if self.space else ():
             if failure := self._first_failure_among(self._with_remedies(probe)):
                 return failure
-        return None
+        return self._every_value()
+
+    def _every_value(self) -> Outcome | None:
+        subject, sweep = self.subject, None
+        on_request = subject.options.exhaustive
+        by_default = subject.options.effort != "quick" and not subject.tolerance
+        if self.space and self.passed and (on_request or by_default):
+            is_narrow = all(draw.dtype.itemsize <= 2 for draw in self.space.draws.values())
+            if on_request or is_narrow:
+                sweep = EveryValue.of(self.lab, self.tally, self.space, self.passed.trial)
+        if subject.options.exhaustive and not sweep:
+            self.lab.notes.add(_NOT_EXHAUSTIVE)
+        return sweep.first_failure() if sweep else None
 
     def _first_failure_among(self, candidates: Iterator[Callable[[], Trial]]) -> Outcome | None:
         """Run the first candidate that is not left out."""

@@ -1,5 +1,6 @@
 """Reduces a failure to the plainest layout, smallest shape and simplest values that still fail."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -64,6 +65,7 @@ class Shrinker:
             else 3
         )
         self._attempts, self._elements = _ATTEMPTS, _ELEMENTS
+        self._first_values = failure.trial.probe.values
 
     def shrink(self) -> Outcome:
         for _ in range(2):
@@ -125,11 +127,9 @@ class Shrinker:
             return
         for key in keys:
             pattern = self._probe.values.get(key, "normal")
-            if not any(
-                self._with_pattern([key], simpler) for simpler in ("ones", "counting", "normal")
-            ):
-                if pattern != "normal":
-                    self.mattered.values[self.space.draws[key].tensor or key] = pattern
+            simpler = (self._with_pattern([key], name) for name in ("ones", "counting", "normal"))
+            if not any(simpler) and pattern != "normal":
+                self.mattered.values[self.space.draws[key].tensor or key] = pattern
 
     def _with_pattern(self, keys: Sequence[str], pattern: str, keep: bool = True) -> bool | None:
         probe = self._probe
@@ -172,9 +172,12 @@ class Shrinker:
         if names[0][0] == "*":
             sizes = {**dict.fromkeys(self.space.axes(sizes), 1), **sizes}
         verdict = self._fails(keep, sizes=sizes, given={})
-        if verdict is False and not self.mattered.any_values:
-            for given in self._crops(probe, sizes):
-                if self._fails(keep, sizes=sizes, given=given):
+        if verdict is False:
+            # The first values found may show the fault where the simpler ones round it away.
+            others = [] if probe.values == self._first_values else [{"values": self._first_values}]
+            crops = () if self.mattered.any_values else self._crops(probe, sizes)
+            for change in itertools.chain(others, ({"given": given} for given in crops)):
+                if self._fails(keep, **{"sizes": sizes, "given": {}, **change}):
                     return True
         return verdict
 

@@ -60,7 +60,7 @@ class Tally:
         if self._judged and sum(self._judged) < _NEXT_TO_NOTHING * len(self._judged):
             raise UsageError(
                 f"{report.case} judged next to nothing: {coverage.unjudged:,} of "
-                f"{coverage.elements:,} elements are unjudged, because the baseline gives NaN there, "
+                f"{coverage.elements:,} elements are unjudged, where the baseline gives NaN, "
                 "overflows, or has a rounding budget larger than its own result. Use other data, "
                 "or a baseline whose formula is stable on this data"
             )

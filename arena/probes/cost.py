@@ -31,7 +31,7 @@ class CostModel:
     def __init__(
         self, space: Space, effort: Effort, prepare: Callable[[Probe], Callable[[], int]]
     ) -> None:
-        """`prepare(probe)()` runs the baseline, and gives the elements of its inputs and outputs."""
+        """`prepare(probe)()` runs the baseline, and counts the elements that go in and out."""
         self.space, self.effort, self._prepare = space, effort, prepare
         self._measured: dict[tuple[tuple[str, int], ...], Cost] = {}
 

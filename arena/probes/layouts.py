@@ -9,7 +9,6 @@ DENSE = "dense"
 REPEATED = {"repeated rows": (0,), "repeated columns": (-1,), "repeated scalar": None}
 STRIDED = ("transposed", "stepped", "pitched", "offset", "sliced", "channels-last", "column-major")
 FAR = "far"  # the last element lies more than 2^31 elements after the first
-FENCED = "fenced"  # dense, and ending at a protected page
 _EXPLICIT = "strides "
 
 
@@ -44,7 +43,7 @@ def arrange(layout: str, shape: tuple[int, ...]) -> tuple[tuple[int, ...], int]:
     """The strides, and the distance of the first element from an aligned address, in elements."""
     rank = len(shape)
     order, room, step, offset = list(range(rank)), list(shape), 1, 0
-    if layout == DENSE or layout == FENCED:
+    if layout == DENSE:
         pass
     elif layout.startswith(_EXPLICIT):
         listed, distance = layout.removeprefix(_EXPLICIT).split(" +")

@@ -41,7 +41,8 @@ class Planner:
     def stages(self) -> list[list[Probe]]:
         stages = (
             *(self._small_sizes, self._tails, self._tiles, self._degenerate, self._ranks),
-            *(self._broadcasts, self._layouts, self._values, self._operands, self._long_axes),
+            *(self._flat, self._broadcasts, self._layouts, self._values, self._operands),
+            self._long_axes,
         )
         return [list(stage()) for stage in stages]
 
@@ -98,6 +99,14 @@ class Planner:
                 yield self._probe({name: rank, self.pick(axes): self.pick((1, 17, 33))})
             for layout in ("channels-last", "column-major") if rank in (3, 4, 5) else ():
                 yield self._probe({name: rank}, layout=dict.fromkeys(self.space.layouts, layout))
+
+    def _flat(self) -> Iterator[Probe]:
+        """A kernel for any rank sees one long row, whose tail is that of the element count."""
+        for name in self.space.ranks:
+            for length in (*_SMALL, *_AROUND_TILES, 1025):
+                ones = dict.fromkeys(self.axes, 1)
+                wanted = ones | {name: 1, f"{name[1:]}[-1]": length}
+                yield self._probe(wanted, self.pick(_ORDINARY[1:]))
 
     def _broadcasts(self) -> Iterator[Probe]:
         options = {

@@ -92,7 +92,7 @@ class Source:
                 if self.sizes.get(name, 0) % factor:
                     raise UsageError(
                         f"shape {spec.shape!r} needs {name} to be a multiple of {factor}, but {name} "
-                        f"is in use already; state sizes = {{{name!r}: Size(multiple_of={factor})}}"
+                        f"is in use; state sizes = {{{name!r}: Size(multiple_of={factor})}}"
                     )
                 self.limits[name] = self.limits.get(name, ANY_SIZE).narrowed(_multiple(factor))
 
@@ -141,7 +141,7 @@ class Source:
         return made, dtype if spec.dtype or dtypes.is_float(made.dtype) else made.dtype
 
     def adopt(self, name: str, array: np.ndarray) -> None:
-        """Learn that a draw became tensor `name`, and repeat its values if its layout needs that."""
+        """Learn that a draw became tensor `name`, and repeat its values if its layout must."""
         for draw in self.draws.values():
             if draw.values is array and draw.tensor in (None, name):
                 draw.tensor = name
