@@ -1,0 +1,3 @@
+"""The dtypes that most operators are tested in."""
+
+FLOATS: tuple[str, ...] = ("float32", "float16", "bfloat16")

@@ -1,0 +1,15 @@
+"""x / y, with y lined up with x at `axis`."""
+
+import numpy as np
+
+from ._binary import _Elementwise, _PaddleElementwise
+
+
+class ElementwiseDiv(_Elementwise):
+    def baseline(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return x / self.lined_up(y, x)
+
+
+class PaddleElementwiseDiv(_PaddleElementwise):
+    operator = ElementwiseDiv
+    y_start = 1

@@ -1,0 +1,10 @@
+"""x < y, with broadcasting."""
+
+import numpy as np
+
+from ._binary import _Comparison
+
+
+class LessThan(_Comparison):
+    def baseline(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return x < y

@@ -1,0 +1,12 @@
+"""Whether every value over `axes` is true."""
+
+import numpy as np
+
+from ._reduction import _Reduction
+
+
+class ReduceAll(_Reduction):
+    dtypes = ("bool",)
+
+    def baseline(self, x: np.ndarray) -> np.ndarray:
+        return x.all(self.axes, keepdims=self.keepdims)

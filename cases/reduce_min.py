@@ -1,0 +1,13 @@
+"""The smallest value over `axes`; NaN if there is one."""
+
+import numpy as np
+
+from ._dtypes import FLOATS
+from ._reduction import _Reduction
+
+
+class ReduceMin(_Reduction):
+    dtypes = (*FLOATS, "int32")
+
+    def baseline(self, x: np.ndarray) -> np.ndarray:
+        return x.min(self.axes, keepdims=self.keepdims)

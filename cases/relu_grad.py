@@ -1,0 +1,13 @@
+"""The gradient of relu: the upstream gradient where x is positive, else 0."""
+
+import numpy as np
+
+from ._unary import _ActivationGrad
+from .relu import Relu
+
+
+class ReluGrad(_ActivationGrad):
+    forward = Relu
+
+    def baseline(self, x: np.ndarray, out: np.ndarray, out_grad: np.ndarray) -> np.ndarray:
+        return np.where(x > 0, out_grad, 0)

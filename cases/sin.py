@@ -1,0 +1,10 @@
+"""The sine of x, in radians."""
+
+import numpy as np
+
+from ._unary import _Unary
+
+
+class Sin(_Unary):
+    def baseline(self, x: np.ndarray) -> np.ndarray:
+        return np.sin(x)
