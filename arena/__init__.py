@@ -1,4 +1,7 @@
-"""Arena: precision testing for tensor kernels."""
+"""Arena: precision testing for tensor kernels.
+
+PYTEST_DONT_REWRITE: `arena run` imports this package before pytest could rewrite it.
+"""
 
 # Every pytest run in the environment imports this package for its plugin, so names load on use.
 from importlib import import_module
@@ -12,6 +15,7 @@ if TYPE_CHECKING:
     from .dtypes import round_to as round_to
     from .errors import PrecisionError as PrecisionError
     from .errors import UsageError as UsageError
+    from .gradients import check_grad as check_grad
     from .inputs import Input as Input
     from .inputs import Size as Size
     from .kernels import kernel as kernel
@@ -41,6 +45,7 @@ _HOMES = {
     "assert_close": "compare",
     "assume": "domain",
     "check": "one_call",
+    "check_grad": "gradients",
     "elementwise": "budget",
     "kernel": "kernels",
     "round_to": "dtypes",

@@ -74,6 +74,7 @@ class TestCase(Model, metaclass=_CaseClass):
     baseline_arrays: ClassVar[Any]
     delta: ClassVar[Any]
     max_grad_delta: ClassVar[Any]
+    grad_inputs: ClassVar[Any]
 
     point_settings: dict[str, Any] | None = Field(default=None, exclude=True, repr=False)
 

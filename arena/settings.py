@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, ConfigDict, Field
 
 from .arrays import kind_name
 from .inputs import Sizes
-from .validation import DtypeName, DtypeNames, ErrorLimit, Model
+from .validation import DtypeName, DtypeNames, ErrorLimit, Model, as_tuple
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -24,6 +24,8 @@ class Settings(Model):
     baseline_arrays: Annotated[str, BeforeValidator(kind_name)] = "numpy"
     delta: Positive | None = None
     max_grad_delta: Positive | None = None
+    # The input slots whose gradients the `_grad` kernel returns; by default, all float ones.
+    grad_inputs: Annotated[tuple[str, ...], BeforeValidator(as_tuple)] | None = None
 
 
 SETTINGS = tuple(Settings.__annotations__)

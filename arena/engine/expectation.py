@@ -83,7 +83,7 @@ class Expectation:
     def judge(self, actual: Outputs) -> Score:
         """Check dtype, then shape, then every value. Raises `Fault`."""
         for name in self.judged:
-            self._check_form(name, actual[name])
+            self.check_form(name, actual[name])
         score, wrong = Score(), {}
         custom = self._custom(actual)
         for name in self.judged:
@@ -99,7 +99,7 @@ class Expectation:
             raise Fault("values", message, dict(actual), wrong)
         return score
 
-    def _check_form(self, name: str, actual: np.ndarray) -> None:
+    def check_form(self, name: str, actual: np.ndarray) -> None:
         dtype, shape = self.dtypes[name], self.references[name].shape
         if actual.dtype.kind not in "iu" if dtype is None else actual.dtype != dtype:
             wanted = "an integer type" if dtype is None else dtypes.name_of(dtype)
@@ -175,7 +175,7 @@ class Expectation:
                 )
                 if subnormal.any():
                     flushed[name] = np.where(subnormal, wide * 0, wide).astype(tensor.dtype)
-        return Expectation(self.subject, self.trial, flushed) if flushed else None
+        return type(self)(self.subject, self.trial, flushed) if flushed else None
 
     def _custom(self, actual: Outputs) -> dict[str, np.ndarray]:
         """Masks of wrong elements, for the outputs that the case judges itself."""

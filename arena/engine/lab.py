@@ -32,7 +32,7 @@ class Lab:
         """Raises `LeftOut` for a trial outside the operator's domain or the kernel's limits."""
         kernel = self.subject.kernel
         kernel.check_call(len(trial.op.inputs), trial.op.attrs)
-        expected = Expectation(self.subject, trial)
+        expected = getattr(trial.case, "expectation_type", Expectation)(self.subject, trial)
         try:
             outcome = Outcome(expected, score=examine(expected, self.notes, calls))
         except Fault as fault:

@@ -1,0 +1,236 @@
+"""What a gradient may be. Each allowance is worked out only once the one before has failed."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import dtypes
+from ..budget import Budget, derive
+from ..domain import LeftOut
+from ..engine.expectation import Expectation, Outputs, Score
+from ..engine.fault import Fault
+from ..errors import UsageError
+from ..precision import working_format
+from ..tracing import Untraceable
+from . import kinks, stored
+from .forward import Forward, gradient_name
+from .tape import Tape
+
+_SIMULATIONS, _AT_ONCE = 12, 4
+_DEVIATIONS = 6  # of the simulated error, in an allowance
+_KINK_REACH = 16  # in roundings of the inputs
+_OPAQUE_ROUNDINGS = 1024  # nothing is known of the formula behind finite differences
+
+Allowances = Mapping[str, Any]
+
+
+class GradientExpectation(Expectation):
+    @property
+    def _case(self) -> Any:
+        return self.trial.case
+
+    @property
+    def _forward(self) -> Forward:
+        return vars(self.trial.source)["forward"]
+
+    @property
+    def _is_numerical(self) -> bool:
+        return bool(self._case.step or self._forward.opaque)
+
+    @cached_property
+    def _tensors(self) -> dict[str, np.ndarray]:
+        return {name: dtypes.widen(x) for name, x in self.baseline.arguments.items()}
+
+    @cached_property
+    def _storage(self) -> dtypes.FloatFormat:
+        forward = self._forward
+        formats = [dtypes.format_of(forward.outputs[name].dtype) for name in forward.floats]
+        formats += [dtypes.format_of(self.rounded[name].dtype) for name in self.rounded]
+        return min(formats, key=lambda form: form.digits)
+
+    @cached_property
+    def _roundoff(self) -> float:
+        compute = self.subject.precision.compute
+        return (dtypes.FORMATS[compute] if compute else working_format(self.subject.dtype)).roundoff
+
+    @cached_property
+    def _upstream_size(self) -> float:
+        names = map(self._forward.upstream_name, self._forward.floats)
+        return max(np.abs(self._tensors[name]).max(initial=0) for name in names)
+
+    @cached_property
+    def budgets(self) -> dict[str, Budget]:
+        return self._narrowest
+
+    @cached_property
+    def _narrowest(self) -> dict[str, Budget]:
+        budgets = self._numerical() if self._is_numerical else Expectation.budgets.func(self)
+        # An infinite slope is no number to agree on.
+        share = self._case.relative_error
+        return _widened(
+            budgets,
+            {
+                n: np.where(np.isfinite(r), share * np.abs(r), np.inf)
+                for n, r in self.references.items()
+            },
+        )
+
+    def judge(self, actual: Outputs) -> Score:
+        if self.subject.tolerance or self._is_numerical:
+            return super().judge(actual)
+        if "_smooth" in vars(self):
+            self.budgets = self._smooth
+        while True:
+            try:
+                score = super().judge(actual)
+            except Fault as fault:
+                if fault.kind != "values":
+                    raise
+            else:
+                # The second estimate leaves ties unjudged, whatever their shares add up to.
+                if score.method != "sampled" or not score.unjudged:
+                    return score
+                break
+            if (allowances := next(self._allowances, None)) is None:
+                break
+            self.budgets = self._smooth = _widened(self._narrowest, allowances)
+        return self._judge_kinks(actual)
+
+    def _numerical(self) -> dict[str, Budget]:
+        forward, step = self._forward, self._case.step
+        reason = "finite differences of the " + (
+            "forward kernel" if step else f"baseline, because {forward.opaque}"
+        )
+        budgets = {}
+        for name, slopes in zip(forward.wanted, forward.slopes(self._tensors, step), strict=True):
+            error = slopes.error
+            if not step:
+                typical = np.nan_to_num(slopes.terms).mean() if error.size else 0
+                terms = slopes.terms + typical + self._upstream_size
+                share = _OPAQUE_ROUNDINGS * working_format(self.subject.dtype).roundoff
+                error = error + (share + 4 * max(self._storage.roundoff, self._roundoff)) * terms
+            radius = np.asarray(np.where(error < np.inf, error, np.inf))
+            inputs = list(self.baseline.arguments.values())
+            budgets[gradient_name(name)] = Budget(
+                self.references[gradient_name(name)], radius, "sampled", reason, inputs=inputs
+            )
+        return budgets
+
+    @cached_property
+    def _allowances(self) -> Iterator[Allowances]:
+        """Ever more of what working from saved, rounded values may cost."""
+        return self._by_tape() if self.baseline.library == "numpy" else self._by_reruns()
+
+    def _by_tape(self) -> Iterator[Allowances]:
+        forward, rng = self._forward, np.random.default_rng(self.subject.seed)
+        operands = forward.operands(self._tensors)
+        names = [gradient_name(n) for n in forward.baseline.arguments if n in forward.wanted]
+        (exact := Tape()).gradients(forward, *operands)
+        if not stored.has_intermediates(exact):
+            return
+        spreads = dict.fromkeys(names, 0.0)
+        for run in range(1, _SIMULATIONS + 1):
+            try:
+                found = stored.RoundingTape(exact, self._storage, rng).gradients(forward, *operands)
+            except Untraceable:  # a rounding has led the baseline out of its domain
+                found = [np.nan] * len(names)
+            for name, gradient in zip(names, found, strict=True):
+                spreads[name] = np.hypot(spreads[name], gradient - self.references[name])
+            if run % _AT_ONCE == 0:
+                yield {
+                    n: spread * (_DEVIATIONS / _SIMULATIONS**0.5) for n, spread in spreads.items()
+                }
+
+    def _by_reruns(self) -> Iterator[Allowances]:
+        subject, forward, storage = self.subject, self._forward, self._storage
+        allowances: dict[str, Any] = dict.fromkeys(self.references, 0.0)
+        if storage.roundoff > self._roundoff:
+            budgets = derive(
+                self.baseline,
+                list(self.baseline.arguments.values()),
+                list(self.references.values()),
+                dtype=subject.dtype,
+                precision=subject.precision.model_copy(update={"compute": storage.name}),
+                library=self.baseline.library,
+                seed=subject.seed,
+            )
+            allowances = {n: budget.radius for n, budget in zip(allowances, budgets, strict=True)}
+        # An activation's slope is often a difference such as `1 - y`.
+        y, g = forward.outputs[forward.floats[0]], forward.upstream_name(forward.floats[0])
+        lost = np.abs(self._tensors[g]) * np.minimum(np.abs(dtypes.widen(y)), 1)
+        for name, reference in self.references.items():
+            if reference.shape == y.shape:
+                allowances[name] += (2 * storage.roundoff + 8 * self._roundoff) * lost
+        yield allowances
+
+    def _judge_kinks(self, actual: Outputs) -> Score:
+        wanted = self._forward.wanted
+        names = [gradient_name(name) for name in wanted]
+        ends = np.cumsum([self.references[name].size for name in names])[:-1]
+
+        def joined(arrays: Mapping[str, Any]) -> np.ndarray:
+            return np.concatenate([dtypes.widen(arrays[name]).ravel() for name in names])
+
+        def split(flat: np.ndarray) -> dict[str, np.ndarray]:
+            parts = zip(names, np.split(flat, ends), strict=True)
+            return {name: part.reshape(self.references[name].shape) for name, part in parts}
+
+        def gradient(x: np.ndarray) -> np.ndarray | None:
+            try:
+                return joined(
+                    self.baseline.evaluate(dict(zip(wanted, split(x).values(), strict=True)))
+                )
+            except (LeftOut, UsageError):
+                return None
+
+        x = np.concatenate([self._tensors[name].ravel() for name in wanted])
+        reference, found, smooth = joined(self.references), joined(actual), self.budgets
+        reach = min(_KINK_REACH * self._roundoff, 2.0**-7)
+        rng = np.random.default_rng(self.subject.seed)
+        below, above, ties = kinks.find(gradient, x, reference, found, reach, rng)
+        self._smooth, self.budgets = smooth, _widened(smooth, split(below), split(above), True)
+        score = super().judge(actual)
+
+        size = np.abs(reference) + np.abs(found)
+        allowed = joined({name: smooth[name].radius for name in names})
+        if score.method == "sampled":
+            allowed = np.minimum(allowed, size / 64 + 2.0**-16 * self._upstream_size)
+        allowed += 2 * self._storage.roundoff * size + self._storage.smallest_subnormal
+        masks = split(kinks.unbalanced(ties, found - reference, allowed))
+        if wrong := {name: mask for name, mask in masks.items() if mask.any()}:
+            self.budgets = smooth
+            message = (
+                f"In {next(iter(wrong))}, tied elements' shares do not add up to the gradient."
+            )
+            raise Fault("values", message, dict(actual), wrong)
+        return score
+
+
+def _widened(
+    budgets: Mapping[str, Budget],
+    below: Allowances,
+    above: Allowances | None = None,
+    on_purpose: bool = False,
+) -> dict[str, Budget]:
+    """`on_purpose` allows other right answers, which does not make an element unjudged."""
+    widened = {}
+    for name, budget in budgets.items():
+        down, up = below[name], (above or below)[name]
+        more = np.maximum(down, up)
+        more = np.where(more < np.inf, more, np.inf)
+        ends = None
+        if budget.ends or above:
+            radius = budget.radius
+            low, high = budget.ends or (budget.reference - radius, budget.reference + radius)
+            ends = np.asarray(low - down), np.asarray(high + up)
+        imprecision = budget.radius if budget.imprecision is None else budget.imprecision
+        widened[name] = replace(
+            budget,
+            radius=np.asarray(budget.radius + more),
+            ends=ends,
+            imprecision=np.asarray(imprecision if on_purpose else imprecision + more),
+        )
+    return widened
