@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .budget import between as between
     from .budget import elementwise as elementwise
     from .case import TestCase as TestCase
     from .compare import assert_close as assert_close
@@ -44,6 +45,7 @@ _HOMES = {
     "UsageError": "errors",
     "assert_close": "compare",
     "assume": "domain",
+    "between": "budget",
     "check": "one_call",
     "check_grad": "gradients",
     "elementwise": "budget",
