@@ -51,6 +51,17 @@ def kernels_of(op: str, place: Place) -> list[Kernel]:
     return _KERNELS.get((op, place.kernel_place), [])
 
 
+def imported_kernels() -> list[Kernel]:
+    return [kernel for kernels in _KERNELS.values() for kernel in kernels]
+
+
+def own_kernels(op: str) -> list[Kernel]:
+    """The kernels of `op` that are not bundled, on any place."""
+    _load(None, None)
+    found = (kernel for (name, _), kernels in _KERNELS.items() if name == op for kernel in kernels)
+    return [kernel for kernel in found if not kernel.bundled]
+
+
 def offers() -> set[tuple[str, str]]:
     """Every operator with each place that it has a kernel for. Bundled ones stay unimported."""
     _load(None, None)

@@ -1,1 +1,124 @@
-"""The pytest plugin."""
+"""The pytest plugin.
+
+Every pytest run in the environment imports it, so its hooks return at once unless Arena is in use.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Generator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .. import surroundings
+from . import options
+from .recorder import Recorder
+from .results import Results
+
+RECORDER = pytest.StashKey[Recorder]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    options.add_to(parser.getgroup("arena", "precision testing of kernels").addoption)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    options.check(config)
+    if _runs_catalogue(config) and config.option.arena_op:
+        from .collection import check_catalogue_has
+
+        check_catalogue_has(config.option.arena_op)
+    results = Results(config)
+    config.stash[RECORDER] = recorder = Recorder(config, results)
+    config.pluginmanager.register(recorder, "arena-recorder")
+    if not options.is_worker(config):
+        config.pluginmanager.register(results, "arena-results")
+    stack = ExitStack()
+    stack.enter_context(surroundings.inside(recorder))
+    config.add_cleanup(stack.close)
+
+
+def _runs_catalogue(config: pytest.Config) -> bool:
+    return config.option.arena_command and config.args_source is not config.ArgsSource.ARGS
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_make_collect_report(collector: pytest.Collector) -> pytest.CollectReport | None:
+    if not (isinstance(collector, pytest.Session) and _runs_catalogue(collector.config)):
+        return None
+    from .collection import catalogue
+
+    return pytest.CollectReport(collector.nodeid, "passed", None, [*catalogue(collector)])
+
+
+@pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_make_collect_report")
+def pytest_make_collect_report_for_kernels(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    """A file with kernels and no test gets the catalogue's cases for them."""
+    if not isinstance(collector, pytest.Module):
+        return (yield)
+    before = _own_kernels()
+    report = yield
+    if report.passed and not report.result and (kernels := _own_kernels()):
+        from ..errors import UsageError
+        from .collection import cases_for_kernels
+
+        home = collector.obj.__name__
+        try:
+            new = [kernel for kernel in kernels if kernel.module == home or kernel not in before]
+            report.result = [*cases_for_kernels(collector, new)]
+        except UsageError as error:
+            report.outcome, report.longrepr = "failed", f"UsageError: {error}"
+    return report
+
+
+def _own_kernels() -> list[Any]:
+    registry = sys.modules.get("arena.registry")
+    return [k for k in registry.imported_kernels() if not k.bundled] if registry else []
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    """In a folder, `arena run` also takes the files of cases that are not named as tests."""
+    config = parent.config
+    if not config.option.arena_command or file_path.suffix != ".py":
+        return None
+    from .collection import defines_a_case
+
+    globs = [*config.getini("python_files"), "conftest.py", "_*.py"]
+    if parent.session.isinitpath(file_path) or any(map(file_path.match, globs)):
+        return None
+    if not defines_a_case(file_path):
+        return None
+    return parent.ihook.pytest_pycollect_makemodule(module_path=file_path, parent=parent)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> Any:
+    # `isinstance` would wake lazy proxies.
+    if not issubclass(type(obj), type) or "arena.case" not in sys.modules:
+        return None
+    if sys.modules["arena.case"].TestCase not in type.mro(obj):  # type: ignore[arg-type]
+        return None
+    from .collection import collect_class
+
+    return collect_class(collector, name, obj)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    option = config.option
+    if not (option.arena_alias or option.arena_op or option.arena_shard):
+        return
+    from . import collection
+
+    if (option.arena_alias or option.arena_op) and (error := collection.unknown_choice(config)):
+        # A report, because an exception here would not reach xdist's controller as what it is.
+        report = pytest.CollectReport("options", "failed", f"UsageError: {error}", [])
+        config.hook.pytest_collectreport(report=report)
+        items.clear()
+    if option.arena_shard:
+        collection.keep_shard(config, items)

@@ -1,0 +1,182 @@
+"""The verdicts that a case asks for: each point on each place, in each dtype, for each alias."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .. import catalogue, dtypes, places, registry
+from ..case import TestCase
+from ..errors import UnsupportedError
+from ..kernels import Kernel
+from ..op_case import OpCase
+from ..places import Place
+from ..report.model import Report, Status
+from ..sweeps import label
+from ..tester import Arena
+
+
+class Target(NamedTuple):
+    """What a point runs against."""
+
+    op: str
+    is_grad: bool
+    place: str
+    dtype: str
+    alias: str = "def"
+    # Where there is nothing to run. Such a target is reported once for all points of a case.
+    status: Status | None = None
+    reason: str | None = None
+
+    @property
+    def label(self) -> str:
+        alias = "" if self.alias == "def" else label(self.alias)
+        return "-".join(filter(None, [self.place, self.dtype, alias]))
+
+
+class Job(NamedTuple):
+    point: TestCase
+    target: Target
+    id: str
+
+    @property
+    def kind(self) -> str:
+        return "grad" if self.target.is_grad else "precision"
+
+    def run(self, options: dict[str, Any]) -> Report:
+        __tracebackhide__ = True
+        point, target = self.point, self.target
+        tester = Arena(point, target.place, alias=target.alias, dtype=target.dtype, **options)
+        if target.is_grad:
+            return tester.test_grad(tester.settings.delta, tester.settings.max_grad_delta)
+        return tester.test_precision()
+
+    def without_verdict(self, status: Status, reason: str | None, seed: int) -> Report:
+        target = self.target
+        params = {} if target.status else self.point.parameters()
+        return Report(
+            case=self.point.case_name(),
+            op=f"{target.op}_grad" if target.is_grad else target.op,
+            params={name: repr(value) for name, value in params.items()},
+            place=target.place,
+            dtype=target.dtype,
+            alias=target.alias,
+            seed=seed,
+            status=status,
+            reason=reason,
+        )
+
+
+@dataclass
+class Plan:
+    """The jobs of one case. An empty choice means all."""
+
+    case: type[TestCase]
+    places: Sequence[str] = ()
+    dtypes: Sequence[str] = ()
+    aliases: Sequence[str] = ()
+    ops: Sequence[str] = ()
+    kernels: Sequence[Kernel] = ()
+
+    def __iter__(self) -> Iterator[Job]:
+        targets: dict[Any, list[tuple[Target, str]]] = {}
+        reported: set[Target] = set()
+        repeats: dict[str, int] = {}
+        for point in self.case.all_points():
+            key = op_of(point), point.settings().dtypes
+            if key not in targets:
+                targets[key] = [(target, target.label) for target in self._targets(*key)]
+            name = point.point_id()
+            repeats[name] = count = repeats.get(name, 0) + 1
+            # Points may differ only in their settings, or in what a label leaves out.
+            name = "-".join(filter(None, [name, f"nr:{count}" if count > 1 else ""]))
+            for target, where in targets[key]:
+                if target.status is None:
+                    yield Job(point, target, f"{name}-{where}" if name else where)
+                elif target not in reported:
+                    reported.add(target)
+                    several = len({op for op, _ in targets}) > 1
+                    yield Job(point, target, f"{label(target.op)}-{where}" if several else where)
+
+    def _targets(self, op: str, stated: Sequence[str] | None) -> Iterator[Target]:
+        if self.ops and op not in self.ops and f"{op}_grad" not in self.ops:
+            return
+        own = registry.own_kernels(op)
+        is_namesake = not self.case.__module__.startswith("arena.cases.") and any(
+            kernel.alias == "def" for kernel in own
+        )
+        offers = registry.offers()
+        if not any(name == op for name, _ in offers):
+            # A fixture may yet register the kernel; if none does, the item names the mistake.
+            for place in self.places or ["cpu"]:
+                for alias in self.aliases or ["def"]:
+                    for dtype in self._dtypes(stated, ()):
+                        yield Target(op, False, place, dtype, alias)
+            return
+        for is_grad in (False, True):
+            name = f"{op}_grad" if is_grad else op
+            if self.ops and op not in self.ops and not is_grad:
+                continue
+            mine = [k for k in registry.own_kernels(name) if self._is_chosen(k)]
+            only_mine = is_namesake or bool(self.kernels)
+            # A bundled kernel under another alias than "def" shows only once it is imported.
+            maybe_bundled = not only_mine and (not self.aliases or "def" in self.aliases)
+            for place in map(places.find, self.places or places.names()):
+                is_mine = any(kernel.place == place.kernel_place for kernel in mine)
+                if not is_mine and (only_mine or (name, place.kernel_place) not in offers):
+                    if self.places and not is_grad and (mine or maybe_bundled):
+                        reason = f"{op} has no kernel on {place.name}"
+                        for dtype in self._dtypes(stated, ()):
+                            yield Target(op, False, place.name, dtype, "def", "unsupported", reason)
+                    continue
+                if missing := place.missing():
+                    if is_mine or maybe_bundled:
+                        status: Status = "error" if self.places else "skipped"
+                        reason = f"place {place.name!r} is missing: {missing}"
+                        for dtype in self._dtypes(stated, (), is_grad):
+                            yield Target(op, is_grad, place.name, dtype, "def", status, reason)
+                    continue
+                found = mine if only_mine else registry.kernels_of(name, place)
+                kernels = [k for k in found if k.place == place.kernel_place and self._is_chosen(k)]
+                yield from self._of_kernels(op, is_grad, place, kernels, stated)
+
+    def _of_kernels(
+        self,
+        op: str,
+        is_grad: bool,
+        place: Place,
+        kernels: list[Kernel],
+        stated: Sequence[str] | None,
+    ) -> Iterator[Target]:
+        for alias in sorted({kernel.alias for kernel in kernels}, key=lambda a: (a != "def", a)):
+            named = [kernel for kernel in kernels if kernel.alias == alias]
+            named = [kernel for kernel in named if kernel.bundled == named[0].bundled]
+            for dtype in self._dtypes(stated, named, is_grad):
+                target = Target(op, is_grad, place.name, dtype, alias)
+                try:
+                    registry.find(named[0].op, place, dtype, alias)
+                except UnsupportedError as error:
+                    target = target._replace(status="unsupported", reason=str(error))
+                yield target
+
+    def _is_chosen(self, kernel: Kernel) -> bool:
+        return (not self.aliases or kernel.alias in self.aliases) and (
+            not self.kernels or kernel in self.kernels
+        )
+
+    def _dtypes(
+        self, stated: Sequence[str] | None, kernels: Iterable[Kernel], is_grad: bool = False
+    ) -> list[str]:
+        if stated:
+            names = [name for name in stated if not self.dtypes or name in self.dtypes]
+        else:
+            declared = [n for kernel in kernels for n in kernel.declared.dtypes or ["float32"]]
+            names = list(self.dtypes or declared or ["float32"])
+        return [name for name in dict.fromkeys(names) if not is_grad or name in dtypes.FLOATS]
+
+
+def op_of(point: TestCase) -> str:
+    if isinstance(point, OpCase) and type(point).prepare_op_desc is OpCase.prepare_op_desc:
+        return point.op_type()
+    return catalogue.op_desc_of(point, (point.settings().dtypes or ["float32"])[0]).type

@@ -1,0 +1,73 @@
+"""What Arena adds to pytest's report of a test, as builtins that xdist can carry."""
+
+from __future__ import annotations
+
+import traceback
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from ..errors import PrecisionError, UsageError
+from ..report import serial
+from ..report.model import Report
+from . import options
+
+if TYPE_CHECKING:
+    from .recorder import Recorder
+
+
+def pack(
+    recorder: Recorder,
+    reports: list[Report],
+    item: pytest.Item,
+    call: pytest.CallInfo[None],
+    result: pytest.TestReport,
+) -> None:
+    error = call.excinfo.value if call.excinfo else None
+    parcel: dict[str, Any] = {}
+    if recorder.job is None:
+        # A failure that the test caught is no failure of the run.
+        reports = [report for report in reports if report.passed]
+        if isinstance(error, PrecisionError):
+            reports.append(error.report)
+            if not error.report.rerun:
+                recorder.add(error.report)
+                recorder.reports.clear()
+    if hasattr(result, "wasxfail"):
+        reason = f"expected to fail: {result.wasxfail}".removesuffix(": ")
+        reports = [
+            replace(report, status="skipped", reason=reason, failure=None)
+            if report.status == "failed"
+            else report
+            for report in reports
+        ]
+    elif result.failed and isinstance(error, PrecisionError | UsageError):
+        parcel["error"] = isinstance(error, UsageError)
+        if not item.config.option.fulltrace and (recorder.job or not parcel["error"]):
+            parcel["frames"] = _users_frames(error.__cause__ if parcel["error"] else error, item)
+            result.longrepr = type(error).__name__
+    if options.is_worker(item.config):
+        parcel["reports"] = [serial.to_data(report) for report in reports]
+        recorder.results.add_files(parcel, reports)
+    else:
+        recorder.results.waiting += reports
+    if parcel:
+        result.arena = parcel  # type: ignore[attr-defined]
+
+
+def _users_frames(error: BaseException | None, item: pytest.Item) -> str:
+    """The part of a traceback that lies in the user's code."""
+    from ..engine.findings import is_own_frame
+
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__ if error else None)
+        if not is_own_frame(frame.filename)
+        and not any(f"/{package}/" in frame.filename for package in ("_pytest", "pluggy"))
+    ]
+    start = f"{item.config.invocation_params.dir}/"
+    return "".join(
+        f"{frame.filename.removeprefix(start)}:{frame.lineno}: in {frame.name}\n    {frame.line}\n"
+        for frame in frames[-5:]
+    )
