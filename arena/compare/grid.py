@@ -51,10 +51,10 @@ class Grid:
                 piece, step = (rows, columns)[axis - 1], self.cell[axis]
                 where[axis] = slice(piece.start // step, (piece.stop - 1) // step + 1)
                 starts = [0, *range(step - piece.start % step, piece.stop - piece.start, step)]
-            elif slices[0] // self.cell[0] == slices[-1] // self.cell[0]:
-                where[0], starts = slices[:1] // self.cell[0], [0]
             else:
-                where[0], starts = np.unique(slices // self.cell[0], return_index=True)
+                edges = slices.searchsorted(np.arange(self.cells[0] + 1) * self.cell[0])
+                where[0] = np.flatnonzero(edges[1:] > edges[:-1])
+                starts = edges[where[0]]
             if len(starts) < sums.shape[axis]:
                 most *= min(sums.shape[axis], self.cell[axis])
                 sums = _segment_sums(sums, axis, starts, np.min_scalar_type(most))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..dtypes import name_of
+from ..errors import UsageError
 from ..report.difference import Difference
 from .blocks import SMALL, Walk, borrow_scratch
 from .measure import BITS, DOUBLE, Errors, working_dtype
@@ -15,6 +16,8 @@ _EXACT = Tolerance(0.0, 0.0, equal_nan=True)
 
 def identical(actual: np.ndarray, expected: np.ndarray) -> bool:
     """Whether the arrays are equal by value. NaN equals NaN, and -0 equals 0."""
+    if actual.shape != expected.shape:
+        return False
     if actual.size > SMALL:
         return _identical_blocks(actual, expected)
     if actual.dtype == expected.dtype and actual.tobytes() == expected.tobytes():
@@ -54,6 +57,8 @@ def compare(
     name: str = "",
 ) -> Difference | None:
     """How `actual` breaks |actual - expected| <= atol + rtol * |expected|, or None if it holds."""
+    if actual.shape != expected.shape:
+        raise UsageError(f"cannot compare shape {actual.shape} with shape {expected.shape}")
     return compare_within(actual, expected, Tolerance(float(atol), float(rtol), equal_nan), name)
 
 

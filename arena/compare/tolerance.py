@@ -76,16 +76,20 @@ class Tolerance:
         """The verdict on finite values whose error is all but equal to the allowance."""
         if self.atol == inf:
             return None
-        a, e = actual.astype(DOUBLE), expected.astype(DOUBLE)
-        error, allowed = a - e, self.atol + self.rtol * np.abs(e)
-        wrong = np.abs(error) > allowed
+        errors = Errors(actual, expected, DOUBLE)
+        a, e = errors.actual, errors.expected
+        allowed = self.atol + self.rtol * np.abs(e)
+        wrong = errors.absolute > allowed
         # Ties come in masses (atol=1 on integers), so float64 settles those where it did not round.
-        exact = (a - error == e) & (error + e == a)
+        if beyond_double(actual, expected):
+            integers = actual.dtype.kind in "iu" and expected.dtype.kind in "iu"
+            exact = (errors.absolute < 2.0**53) & (integers and not self.rtol)
+        else:
+            signed = a - e
+            exact = (a - signed == e) & (signed + e == a)
         if self.rtol:
             scales_exactly = self.atol == 0 and frexp(self.rtol)[0] == 0.5
             exact &= (e == 0) | (scales_exactly & (allowed > sys.float_info.min))
-        if beyond_double(actual, expected):
-            exact[:] = False
         rest = np.flatnonzero(~exact)
         pairs = zip(actual[rest].tolist(), expected[rest].tolist(), strict=True)
         wrong[rest] = [exceeds(*pair, self.atol, self.rtol) for pair in pairs]

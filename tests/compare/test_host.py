@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from arena.errors import UsageError
 from awkward_values import TOLERANCES, awkward_pair
 
 from arena.compare import (
@@ -191,6 +192,12 @@ def test_empty_and_broadcast_arrays():
     assert compare(ones, np.broadcast_to(np.arange(100, dtype="f2"), (100, 100))).wrong == 9900
 
 
+def test_shapes_must_be_equal():
+    assert not identical(np.ones((2, 3)), np.ones((3, 2)))
+    with pytest.raises(UsageError, match="shape"):
+        compare(np.ones((2, 3)), np.ones((3, 2)))
+
+
 def test_a_mask_may_blame_equal_values(route):
     zeros = np.zeros(300, "float32")
     difference = describe(zeros, zeros, np.ones(300, bool))
@@ -229,14 +236,15 @@ def test_callers_on_several_threads_share_no_buffer():
     assert counts == {n: {n} for n in (1, 9000, 150_000, 2**18)}
 
 
+@pytest.mark.parametrize("shape", [(2048, 2048), (4,) * 11])
 @pytest.mark.parametrize(
     ("dtype", "value"), [("float32", 3), ("float32", 1), ("float16", np.nan), ("int64", 2**60)]
 )
-def test_memory_is_bounded(dtype, value, monkeypatch):
+def test_memory_is_bounded(dtype, value, shape, monkeypatch):
     monkeypatch.setattr(blocks, "_idle", [])
     monkeypatch.setattr(blocks, "_cores", lambda: 64)
-    actual = np.full((2048, 4096), value, dtype)[:, ::2]
-    expected = np.zeros((2048, 2048), dtype).T
+    actual = np.full(2**23, value, dtype)[::2].reshape(shape).T
+    expected = np.zeros(shape, dtype)
     tracemalloc.start()
     compare(actual, expected, atol=1)
     peak = tracemalloc.get_traced_memory()[1]
