@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..dtypes import format_of, is_float, narrow
+from .notes import BLOCK, any_of
+from .ranking import RankedChoices
 
 # A reference this far below its budget is a zero, blurred by the baseline's own rounding.
 _ZERO = 2.0**-20
@@ -21,53 +23,57 @@ class Assessment(NamedTuple):
     used: float  # the largest share of its allowance that a judged element uses
 
 
-class Choices(Protocol):
-    """The right answers of an output that holds indices."""
-
-    def accepts(self, actual: np.ndarray) -> np.ndarray: ...
-
-    def accepts_any(self) -> np.ndarray: ...
-
-
 @dataclass
 class Budget:
     """Accepts `reference` +- 2 * `bound`, each end rounded to the output's dtype."""
 
     reference: np.ndarray
-    bound: np.ndarray  # infinite where nothing can be said
+    radius: np.ndarray  # twice the bound; infinite where nothing can be said
     method: str = "traced"
     reason: str | None = None  # why tracing was given up
     ends: tuple[np.ndarray, np.ndarray] | None = None  # tighter, where one side is ruled out
-    choices: Choices | None = None
-    imprecision: np.ndarray | None = None  # `bound` without what `between` allows on purpose
+    choices: RankedChoices | None = None
+    imprecision: np.ndarray | None = None  # `radius` without what `between` allows on purpose
     inputs: Sequence[np.ndarray] = ()
 
+    @property
+    def bound(self) -> np.ndarray:
+        return np.asarray(self.radius / 2)
+
     def assess(self, actual: np.ndarray, dtype: np.dtype) -> Assessment:
+        actual, dtype = np.asarray(actual), np.dtype(dtype)
         with np.errstate(all="ignore"):
             if self.choices is not None:
                 wrong = ~self.choices.accepts(actual)
-                unjudged = np.count_nonzero(self.choices.accepts_any() & ~wrong)
-                return Assessment(wrong, int(unjudged), np.inf if wrong.any() else 0.0)
-            return self._assess(np.asarray(actual), np.dtype(dtype))
+                unjudged = int(np.count_nonzero(self.choices.accepts_any() & ~wrong))
+                return Assessment(wrong, unjudged, np.inf if wrong.any() else 0.0)
+            if actual.size <= 2 * BLOCK:
+                return self._assess(actual, dtype, ...)
+            # Blocks along the longest axis keep the many passes in the cache.
+            axis = int(np.argmax(actual.shape))
+            step = max(1, BLOCK * actual.shape[axis] // actual.size, 64 * (axis > 0))
+            starts = range(0, actual.shape[axis], step)
+            blocks = [(slice(None),) * axis + (slice(start, start + step),) for start in starts]
+            parts = [self._assess(actual[block], dtype, block) for block in blocks]
+        wrong = np.concatenate([part.wrong for part in parts], axis)
+        return Assessment(wrong, sum(p.unjudged for p in parts), max(p.used for p in parts))
 
     def allowed(self, index: tuple, dtype: np.dtype) -> float:
         """The largest error that passes at one element."""
-        if not self.bound[index] < np.inf:
+        if self.choices is not None:
+            return 0.0  # a distance between indices means nothing
+        if not self.radius[index] < np.inf:
             return np.inf
         with np.errstate(all="ignore"):
             centre = float(self.reference[index])
             low, high = self._limits(np.dtype(dtype), index)
             return float(np.fmax(np.fmax(high - centre, centre - low), 0))
 
-    @cached_property
-    def _centre(self) -> np.ndarray:
-        return np.asarray(self.reference, np.float64)
-
-    def _limits(self, dtype: np.dtype, index: Any = ...) -> tuple[np.ndarray, np.ndarray]:
+    def _limits(self, dtype: np.dtype, index: Any) -> tuple[np.ndarray, np.ndarray]:
         if self.ends is not None:
             low, high = self.ends[0][index], self.ends[1][index]
         else:
-            centre, radius = self._centre[index], 2 * self.bound[index]
+            centre, radius = np.asarray(self.reference[index], np.float64), self.radius[index]
             low, high = centre - radius, centre + radius
         if not is_float(dtype):
             return np.rint(low), np.rint(high)
@@ -77,51 +83,52 @@ class Budget:
             return np.minimum(low, largest), np.maximum(high, -largest)
         return low, high
 
-    def _assess(self, actual: np.ndarray, dtype: np.dtype) -> Assessment:
-        centre, found = self._centre, actual.astype(np.float64)
-        low, high = self._limits(dtype)
+    def _assess(self, actual: np.ndarray, dtype: np.dtype, index: Any) -> Assessment:
+        reference, radius = self.reference[index], self.radius[index]
+        centre, found = np.asarray(reference, np.float64), actual.astype(np.float64)
+        low, high = self._limits(dtype, index)
         right = (low <= found) & (found <= high)
-        if not is_float(dtype) and not is_float(self.reference.dtype):
+        if not is_float(dtype) and not is_float(reference.dtype):
             # Beyond 2^53, float64 cannot tell neighbouring integers apart.
-            right = np.where(self.bound == 0, actual == self.reference, right)
-        if not right.all():
+            right = np.where(radius == 0, actual == reference, right)
+        lost = ~(radius < np.inf)
+        if any_of(~right):
             may_be_nan = np.isnan(centre)
             if dtype.itemsize == 1 and is_float(dtype):
                 may_be_nan = may_be_nan | np.isinf(low) | np.isinf(high)
-            right = right | (may_be_nan & np.isnan(found)) | ~(self.bound < np.inf)
+            right = right | (may_be_nan & np.isnan(found)) | lost
+        wrong = np.asarray(~right)
 
         error = found - centre
-        share = error / (np.where(error > 0, high, low) - centre)
-        share = np.abs(share)
-        unjudged = self._too_wide(dtype)
-        if unjudged is not None:
-            unjudged = unjudged & right
+        share = np.fmax(error / abs(high - centre), -error / abs(centre - low))
+        unjudged = (lost | self._too_wide(centre, dtype, index)) & right
+        if count := int(np.count_nonzero(unjudged)):
             share = np.where(unjudged, 0, share)
-        if not right.all():
-            share = np.where(right | (share > 1), share, np.inf)
-        used = float(np.fmax.reduce(share, axis=None, initial=0))
-        count = 0 if unjudged is None else int(np.count_nonzero(unjudged))
-        return Assessment(np.asarray(~right), count, min(used, 1.0) if right.all() else used)
+        if any_of(wrong):
+            return Assessment(wrong, count, float(np.where(share > 1, share, np.inf)[wrong].max()))
+        # Beyond 1 lies only a result that is nearer to the reference than the rounded limits are.
+        return Assessment(wrong, count, min(float(np.fmax.reduce(share, None, initial=0)), 1.0))
 
-    def _too_wide(self, dtype: np.dtype) -> np.ndarray | None:
+    def _too_wide(self, centre: np.ndarray, dtype: np.dtype, index: Any) -> Any:
         """Where the budget exceeds the output's own scale, so that lying inside proves nothing."""
-        radius = 2 * (self.bound if self.imprecision is None else self.imprecision)
-        size = np.abs(self._centre)
-        wide = radius > size if dtype.kind != "b" else radius > 0
-        wide = wide | ~(self.bound < np.inf)
-        if not wide.any():
-            return None
+        radius = (self.radius if self.imprecision is None else self.imprecision)[index]
         if dtype.kind == "b":
+            return radius > 0
+        wide = radius > abs(centre)
+        if not any_of(wide):
             return wide
-        scale = _root_mean_square(size[self.bound < np.inf])
-        if not is_float(dtype):
-            scale = max(scale, 1.0)
-        wide = wide & ~(radius <= scale)
-        around_zero = wide & (scale <= _ZERO * radius)
-        if around_zero.any():
-            given = max((_root_mean_square(x) for x in self.inputs if is_float(x.dtype)), default=0)
-            wide = wide & ~(around_zero & (radius <= _SMALL * given))
-        return wide | ~(self.bound < np.inf)
+        wide = wide & (radius > (self._scale if is_float(dtype) else max(self._scale, 1)))
+        if any_of(around_zero := wide & (self._scale <= _ZERO * radius)):
+            return wide & ~(around_zero & (radius <= _SMALL * self._scale_of_inputs))
+        return wide
+
+    @cached_property
+    def _scale(self) -> float:
+        return _root_mean_square(self.reference[self.radius < np.inf])
+
+    @cached_property
+    def _scale_of_inputs(self) -> float:
+        return max((_root_mean_square(x) for x in self.inputs if is_float(x.dtype)), default=0) or 1
 
 
 def _rounded(values: np.ndarray, dtype: np.dtype) -> np.ndarray:

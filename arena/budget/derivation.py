@@ -52,7 +52,7 @@ def derive(
             seed=seed,
         )
         budgets = [
-            Budget(reference, np.asarray(bound, np.float64), "sampled", str(reason), inputs=inputs)
+            Budget(reference, np.asarray(2.0 * bound), "sampled", str(reason), inputs=inputs)
             for reference, bound in zip(references, bounds, strict=True)
         ]
     if precision.normwise:
@@ -92,11 +92,11 @@ def _traced(
         radii = _simulated(baseline, inputs, references, units, seed)
         for budget, other, radius in zip(budgets, others, radii, strict=True):
             if is_float(budget.reference.dtype):
-                budget.bound = np.asarray(np.fmin(budget.bound, other.bound + radius / 2))
+                budget.radius = np.asarray(np.fmin(budget.radius, other.radius + radius))
                 budget.ends = None
     if bounds.met_between:
         for budget, strict in zip(budgets, run(Bounds(units, honours_between=False)), strict=True):
-            budget.imprecision = np.minimum(strict.bound, budget.bound)
+            budget.imprecision = np.minimum(strict.radius, budget.radius)
     return budgets
 
 
@@ -105,11 +105,11 @@ def _budget(units: Units, term: Term, reference: np.ndarray, inputs: Any) -> Bud
     radius = None if note is None or note.stored else units.firm_radius(term)
     _check_unchanged(np.asarray(value), reference, radius)
     if radius is None:
-        return Budget(reference, np.zeros(reference.shape), inputs=inputs)
-    budget = Budget(reference, np.asarray(spread_to(radius / 2, reference.shape)), inputs=inputs)
+        return Budget(reference, np.broadcast_to(0.0, reference.shape), inputs=inputs)
+    budget = Budget(reference, np.asarray(spread_to(radius, reference.shape)), inputs=inputs)
     if note.ordering is not None:
         slots = spread_to(note.slots, reference.shape)
-        budget.choices = RankedChoices(reference, budget.bound, note.ordering, slots)
+        budget.choices = RankedChoices(reference, budget.radius, note.ordering, slots)
     elif note.ends is not None:
         low, high = (spread_to(end, reference.shape) for end in note.ends)
         budget.ends = np.minimum(low, reference), np.maximum(high, reference)
@@ -152,11 +152,11 @@ def _make_normwise(budget: Budget, units: Units) -> None:
     """Every element may err as much as the worst one, and by some roundings of the largest."""
     if not is_float(budget.reference.dtype):
         return
-    size, judged = np.abs(wide(budget.reference)), budget.bound < np.inf
+    size, judged = np.abs(wide(budget.reference)), budget.radius < np.inf
     if not np.isfinite(size).all():  # such algorithms spread a NaN or an infinity everywhere
-        budget.bound = np.where(np.isnan(size), budget.bound, np.inf)
+        budget.radius = np.where(np.isnan(size), budget.radius, np.inf)
     else:
-        worst = budget.bound.max(initial=0, where=judged)
-        common = worst + 2 * units.rounding * np.log2(size.size + 2) * size.max(initial=0)
-        budget.bound = np.where(judged, common, np.inf)
+        worst = budget.radius.max(initial=0, where=judged)
+        common = worst + 4 * units.rounding * np.log2(size.size + 2) * size.max(initial=0)
+        budget.radius = np.where(judged, common, np.inf)
     budget.ends = None

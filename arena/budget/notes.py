@@ -1,7 +1,7 @@
 """What a trace knows about the error of each element, and how that moves with the data.
 
-Errors are carried as radii: twice the bound, so that a radius is the half-width of what is accepted.
-A note of None means exact. An infinite radius means that the kernel may hold anything, NaN included.
+Errors are carried as radii: twice the bound, which is the half-width of what is accepted. A note of
+None means exact. An infinite radius means that the kernel may hold anything, NaN included.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..tracing import Term
+
+BLOCK = 2**13  # elements that are worked on together, so that they stay in the cache
 
 
 class Note:
@@ -33,8 +35,8 @@ class Note:
         # The number of terms, and the sums of their sizes and squares. A sum's own rounding is not
         # yet in `radius`, because more terms may join it.
         self.sums = sums
-        self.settled: Any = None  # `radius` with that rounding
-        self.addend: Term | None = None  # of a sum of two, which gets `sums` only if it goes on
+        self.settled: Any = None  # the radius that arithmetic starts from, if it is not `radius`
+        self.addend: Any = None  # of a sum of two, which gets `sums` only if it goes on
         # A sum of integers is exact. Its radius counts only in arithmetic that follows, because a
         # kernel may scale the terms before it adds them.
         self.whole = whole
@@ -45,7 +47,13 @@ class Note:
         self.slots: Any = None  # and their flat positions there, or -1
 
 
+def noting(radius: Any) -> Note | None:
+    return None if radius is None else Note(radius)
+
+
 def wide(value: Any) -> Any:
+    if type(value) is np.float64:
+        return value
     if type(value) is np.ndarray:
         return value if value.dtype == np.float64 else value.astype(np.float64)
     return np.float64(value)
@@ -102,7 +110,7 @@ def sums_of(term: Term) -> tuple[Any, Any, Any]:
     if note is not None and note.sums is not None:
         return note.sums
     if note is not None and note.addend is not None:
-        second = wide(note.addend[0])
+        second = wide(note.addend)
         first = value - second
         return 2.0, abs(first) + abs(second), first * first + second * second
     return 1.0, abs(value), value * value
@@ -113,7 +121,7 @@ def is_whole(term: Term) -> bool:
     value, note = term
     if note is None or note.sums is not None:
         return are_integers(value) if note is None else note.whole
-    parts = (value,) if note.addend is None else (value, note.addend[0])
+    parts = (value,) if note.addend is None else (value, note.addend)
     return note.radius is None and all(map(are_integers, parts))
 
 
@@ -154,7 +162,8 @@ def common_form(terms: Sequence[Term], keeps_addends: bool = False) -> Note | No
     form.stored = all(note.stored for note in notes)
     for note in notes:
         form.ends = form.ends or note.ends
-        form.sums = form.sums or note.sums or (note.addend if keeps_addends else None)
+        if note.sums is not None or (keeps_addends and note.addend is not None):
+            form.sums = ()
         form.ordering = form.ordering or note.ordering
     if form.sums is not None:
         form.ends, form.whole = None, all(map(is_whole, terms))
@@ -162,8 +171,8 @@ def common_form(terms: Sequence[Term], keeps_addends: bool = False) -> Note | No
 
 
 def moved(rearrange: Callable[..., Any], terms: Sequence[Term]) -> Note | None:
-    form = common_form(terms)
-    if form is None:
+    form = terms[0][1] if len(terms) == 1 else common_form(terms)
+    if form is None or (form.radius is None and form.sums is None):
         return None
     columns = [
         [spread_to(field, term[0].shape) for field in fields_of(term, form)] for term in terms

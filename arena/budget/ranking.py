@@ -8,9 +8,6 @@ import numpy as np
 from ..tracing import Term
 from .notes import Note, any_of, interval, spread_to, wide
 
-_MOST_ALTERNATIVES = 8
-_MOST_COMPARISONS = 2**22
-
 
 @dataclass(eq=False)
 class Ordering:
@@ -75,36 +72,6 @@ def of_order(result: Any, term: Term, radius: Any, axis: int) -> Note | None:
     by_slot = (spread_to(rows, chosen.shape), chosen, slot_low, slot_high, rivals)
     note.ordering = Ordering(low, high, *(array.ravel() for array in by_slot))
     return note
-
-
-def alternatives(term: Term) -> tuple[list[Any], Any]:
-    """Index arrays that together hold each candidate, and where there are too many to list."""
-    value, note = np.asarray(term[0]), term[1]
-    doubt = spread_to(note.radius if note.radius is not None else 1.0, value.shape) > 0
-    if note.ordering is not None:
-        ordering, slots = note.ordering, spread_to(note.slots, value.shape)[doubt]
-        length = ordering.low.shape[1]
-        if slots.min(initial=0) < 0 or slots.size * length > _MOST_COMPARISONS:
-            return [], doubt
-        right = ordering.accepts(slots[:, None], np.arange(length))
-        counts = right.sum(1)
-        listed = np.argsort(~right, kind="stable")[
-            :, : min(counts.max(initial=0), _MOST_ALTERNATIVES)
-        ]
-        options = []
-        for i, column in enumerate(listed.T):
-            options.append(value.copy())
-            options[-1][doubt] = np.where(i < counts, column, value[doubt])
-        unlisted = np.array(doubt)
-        unlisted[doubt] = counts > _MOST_ALTERNATIVES
-        return options, unlisted
-    if note.ends is None:
-        return [], doubt
-    low, high = note.ends
-    unlisted = doubt & ~((high - low <= 1) & (note.radius < np.inf))
-    return [
-        np.where(doubt & ~unlisted, end, value).astype(value.dtype) for end in note.ends
-    ], unlisted
 
 
 @dataclass

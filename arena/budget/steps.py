@@ -10,9 +10,8 @@ import numpy as np
 from ..dtypes import format_of, narrow
 from ..tracing import Term
 from ..tracing.composites import exponent_of
-from .notes import Note, any_of, interval, lost_among, spanning, wide
-from .smooth import DIVISION
-from .units import Units
+from .notes import Note, any_of, interval, lost_among, plus, spanning, spread_to, wide
+from .units import DIVISION, Units
 
 PICKING = frozenset([np.maximum, np.minimum, np.fmax, np.fmin])
 JUMPING = frozenset([np.floor, np.ceil, np.rint, np.trunc, np.sign, np.heaviside])
@@ -40,7 +39,25 @@ def of_monotone(function: Any, result: Any, terms: Sequence[Term], radii: Any) -
     """For a function that rounds nothing, and never falls as an operand rises."""
     limits = _limits(terms, radii)
     low, high = (function(*[ends[side] for ends in limits]) for side in (0, -1))
-    return spanning(wide(result), wide(low), wide(high), lost_among(radii))
+    note = spanning(wide(result), wide(low), wide(high), lost_among(radii))
+    return note if function in JUMPING else _with_ends_of_jumps(note, terms)
+
+
+def of_ordered(result: Any, evaluate: Any, largest: Any, term: Term, radius: Any) -> Note | None:
+    """The same for a sort or an extremum. `largest` takes the maximum over what each result sees."""
+    if radius is None:
+        return None
+    value, radius = wide(term[0]), spread_to(radius, term[0].shape)
+    low, high = (evaluate(spread_to(end, value.shape)) for end in interval(value, radius, term[1]))
+    lost = largest(radius) == np.inf if radius.size else None
+    return _with_ends_of_jumps(spanning(wide(result), low, high, lost), [term])
+
+
+def _with_ends_of_jumps(note: Note | None, terms: Sequence[Term]) -> Note | None:
+    """Ends slow down every later step, and pay only where a jump made them lopsided."""
+    if note is not None and not any(term[1] and term[1].ends for term in terms):
+        note.ends = None
+    return note
 
 
 def of_arithmetic(
@@ -58,7 +75,7 @@ def of_floor_division(units: Units, result: Any, terms: Sequence[Term], radii: A
     (a, _), (b, _) = terms
     low, high = _hull(np.divide, _limits(terms, radii))
     slack = DIVISION * units.rounding * abs(result) * ((np.rint(a) != a) | (np.rint(b) != b))
-    slack = slack + units.of_storing(result)
+    slack = slack + units.of_storing(result) + units.tiny / abs(b) * (np.rint(b) != b)
     lost = abs(b) <= (0 if radii[1] is None else radii[1])
     return spanning(result, np.floor(low - slack), np.floor(high + slack), lost | np.isnan(high))
 
@@ -104,17 +121,22 @@ def _as_discrete(result: Any, low: Any, high: Any, lost: Any) -> Note | None:
     return spanning(wide(result), low, high, lost)
 
 
+def are_apart(options: Sequence[Term], radii: Any) -> Any:
+    return abs(wide(options[0][0]) - wide(options[1][0])) > plus(plus(*radii), 0.0)
+
+
 def of_either(result: Any, doubt: Any, options: Sequence[Term], radii: Any, chosen: Any) -> Any:
-    """For a choice among `options` that is in `doubt` somewhere. `chosen` is the likeliest one."""
+    """For a choice among `options` that is in `doubt` somewhere. `chosen` notes the likeliest."""
     limits, centre = _limits(options, radii), wide(result)
     lowest = reduce(np.minimum, [wide(ends[0]) for ends in limits])
     highest = reduce(np.maximum, [wide(ends[-1]) for ends in limits])
-    low, high = interval(centre, *chosen)
+    radius = chosen and chosen.radius
+    low, high = interval(centre, radius, chosen)
     lost = np.isnan(lowest) & ~reduce(np.logical_and, [np.isnan(o[0]) for o in options])
     lost = lost | (np.isinf(highest - lowest) & (lowest != highest))
     if (any_lost := lost_among(radii)) is not None:
         lost = lost | any_lost
-    lost = np.where(doubt, lost, chosen[0] is not None and chosen[0] == np.inf)
+    lost = np.where(doubt, lost, radius is not None and radius == np.inf)
     return spanning(centre, np.where(doubt, lowest, low), np.where(doubt, highest, high), lost)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..tracing import Term
-from .notes import Note, any_of, are_integers, is_whole, plus, spread_to, sums_of, wide
+from .notes import BLOCK, Note, any_of, are_integers, is_whole, plus, spread_to, sums_of, wide
+from .smooth import is_masked_nan
 from .units import Units
 
 
@@ -21,25 +22,32 @@ def of_addition(units: Units, result: Any, first: Term, second: Term) -> Note:
     if not units.fits(result):
         a, b = wide(first[0]), wide(second[0])
         given = np.where(np.isnan(result), np.isnan(a) | np.isnan(b), np.isinf(a) | np.isinf(b))
+        given &= ~is_masked_nan(result, a, b)
         before = plus(plus(units.radius(first), units.radius(second)), 0.0)
         settled = np.where(given & (before < np.inf), 0.0, np.inf)
         radius = np.where(np.isfinite(result), plus(radius, 0.0), settled)
     return Note(radius, sums=sums, whole=is_whole(first) and is_whole(second))
 
 
-def of_sum(units: Units, result: Any, total: Callable[[Any], Any], term: Term, count: Any) -> Note:
-    """`total` adds up `count` elements of its argument for each element of the result."""
-    value, note = wide(term[0]), term[1]
+def of_sum(units: Units, result: Any, total: Any, term: Term, count: Any, join: Any) -> Note:
+    """`total` adds up `count` elements of its argument for each element of the result.
+
+    If it can work on blocks of the first axis, `join` puts a list of their totals together.
+    """
+    result, value, note = wide(result), wide(term[0]), term[1]
     radius = None if note is None else note.radius
     if radius is not None:
         radius = total(spread_to(radius, value.shape))
     if note is not None and note.sums is not None:
         count, sizes, squares = (total(spread_to(part, value.shape)) for part in note.sums)
+    elif join is not None and value.size > 4 * BLOCK:
+        step = max(1, 4 * BLOCK * len(value) // value.size)
+        blocks = [
+            _sizes_and_squares(total, value[i : i + step]) for i in range(0, len(value), step)
+        ]
+        sizes, squares = (join(parts) for parts in zip(*blocks, strict=True))
     else:
-        parts = abs(value)
-        sizes = total(parts)
-        parts *= parts
-        squares = total(parts)
+        sizes, squares = _sizes_and_squares(total, value)
     # Two terms get the rule for three, since no earlier step has counted their rounding.
     count = count + (count == 2)
     if not units.fits(sizes):
@@ -51,6 +59,13 @@ def of_sum(units: Units, result: Any, total: Callable[[Any], Any], term: Term, c
     return Note(radius, sums=(count, sizes, squares), whole=is_whole(term))
 
 
+def _sizes_and_squares(total: Callable[[Any], Any], value: Any) -> tuple[Any, Any]:
+    parts = abs(value)
+    sizes = total(parts)
+    parts *= parts
+    return sizes, total(parts)
+
+
 def _settle_special(result: Any, radius: Any, certain: Any) -> Any:
     radius = plus(radius, 0.0)
     return np.where(np.isfinite(result), radius, np.where(certain & (radius < np.inf), 0.0, np.inf))
@@ -59,7 +74,7 @@ def _settle_special(result: Any, radius: Any, certain: Any) -> Any:
 def of_contraction(
     units: Units, result: Any, spec: str, evaluate: Callable[..., Any], terms: Sequence[Term]
 ) -> Note:
-    values = [wide(term[0]) for term in terms]
+    result, values = wide(result), [wide(term[0]) for term in terms]
     radii = [units.radius(term) for term in terms]
     ordinary = all(units.fits(array) for array in (*values, *radii) if array is not None)
     sizes, finite_radii = [abs(value) for value in values], radii
@@ -123,7 +138,7 @@ def of_product(
     units: Units, result: Any, total: Callable[[Any], Any], term: Term, count: Any
 ) -> Note:
     """For the product of the elements that `total` would add up, taken in any order."""
-    value, radius = wide(term[0]), plus(units.radius(term), 0.0)
+    result, value, radius = wide(result), wide(term[0]), plus(units.radius(term), 0.0)
     reach = abs(value) + radius
     logarithm = np.log(reach)
     relative = total(np.where(radius > 0, np.log1p(radius / abs(value)), 0.0))

@@ -1,14 +1,18 @@
 """What one rounding costs, and what a sum of many costs."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from ..dtypes import FORMATS, FloatFormat
+from ..dtypes import FORMATS, FloatFormat, format_of
 from ..tracing import Term
 from .notes import Note, any_of, plus, wide
+
+DIVISION = 4  # roundings for a division or a square root
+LIBRARY = 8  # and for any other function
 
 _LEAST = 5e-324
 _LEAST_SQUARE = FORMATS["float64"].smallest_normal
@@ -26,10 +30,7 @@ class Units:
     tiny: float  # results below this may be flushed to zero
     low_bits: int  # of a float64, which `step` has no room for
     safe_square: float  # values whose squares sum to less are far from overflow
-
-    @property
-    def is_narrow(self) -> bool:
-        return self.step.digits < min(24, self.accumulator.digits)
+    is_narrow: bool  # each step rounds more than an accumulator does
 
     def fits(self, values: Any) -> bool:
         """A quick test that rules out NaN, infinity and overflow. It may refuse needlessly."""
@@ -45,11 +46,47 @@ class Units:
     def of_storing(self, values: Any) -> Any:
         """The radius of keeping exact values in `step`: none for those that it holds."""
         size = abs(values)
+        if type(size) is not np.ndarray and self.tiny <= size < self.step.largest:
+            is_short = (math.frexp(size)[0] * 2.0**53 / (self.low_bits + 1)).is_integer()
+            return size * (0.0 if is_short else self.rounding)
         radius = size * self.is_long(values)
         radius *= self.rounding
         if any_of(small := size < self.tiny):
             radius += size * small
         return radius
+
+    def rounded(self, result: Any, spread: Any, roundings: float = 1) -> Any:
+        """The radius of a result that its operands move by `spread`, and that is then rounded."""
+        reach = abs(result)
+        if spread is not None:
+            reach += spread
+        radius = (
+            np.minimum(reach, self.tiny) if type(reach) is np.ndarray else min(reach, self.tiny)
+        )
+        reach *= roundings * self.rounding
+        reach += radius
+        if spread is not None:
+            reach += spread
+        return reach
+
+    def of_loading(self, array: np.ndarray, values: np.ndarray) -> Any:
+        """The radius of an input that is narrowed to `step`, or whose subnormals count as zero."""
+        stored, radius = format_of(array.dtype), None
+        if stored.digits > self.step.digits or stored.largest > 2 * self.step.largest:
+            radius = self.of_constant(values)
+            radius = radius if radius is None else radius / 2
+        if stored.smallest_subnormal >= self.tiny or not array.size:
+            return radius
+        # As integers, the least patterns are those of the least sizes of either sign.
+        kinds, sign = (f"{kind}{array.itemsize}" for kind in "ui"), 2 ** (8 * array.itemsize - 1)
+        positive, negative = (int(array.view(kind).min()) for kind in kinds)
+        if min(positive, negative + sign) > int(
+            array.dtype.type(self.tiny).view(f"u{array.itemsize}")
+        ):
+            return radius
+        small = (abs(values) < self.tiny) & (values != 0)
+        # Flushed values compare as equal, so any subnormal may take the place of any other.
+        return plus(radius, small * (2 * self.tiny)) if any_of(small) else radius
 
     def of_constant(self, value: Any) -> Any:
         """A kernel may compute a constant in a step or two, unless it is a short number."""
@@ -65,16 +102,18 @@ class Units:
         note = term[1]
         if note is None:
             return None
-        if note.sums is None:
-            return note.radius
         if note.settled is None:
+            if note.sums is None:
+                return note.radius
             note.settled = plus(note.radius, self._of_sum(wide(term[0]), note))
         return note.settled
 
     def firm_radius(self, term: Term) -> Any:
         """The radius of the term as it stands, in which sums of small integers are exact."""
         note = term[1]
-        if note is None or not note.whole:
+        if note is None or note.sums is None:
+            return note and note.radius
+        if not note.whole:
             return self.radius(term)
         # No partial sum exceeds the positive terms' total, or the negative ones'.
         exact_up_to = 2.0 ** min(self.accumulator.digits, self.step.digits)
@@ -121,7 +160,11 @@ def units_for(step: str, accumulator: str, fast_math: bool, baseline: str = "flo
     tiny = each.smallest_normal if each.smallest_normal < 1e-30 else each.smallest_subnormal
     low_bits = 2 ** (53 - min(each.digits, 26)) - 1
     safe_square = (min(each.largest, formats[1].largest, 1e150) / 4) ** 2
-    return Units(each, formats[1], fast_math, *map(radius, formats), tiny, low_bits, safe_square)
+    is_narrow = each.digits < min(24, formats[1].digits)
+    rounding, adding = map(radius, formats)
+    return Units(
+        each, formats[1], fast_math, rounding, adding, tiny, low_bits, safe_square, is_narrow
+    )
 
 
 def _digits(format: FloatFormat) -> int:

@@ -12,6 +12,9 @@ from .interpreter import Term
 
 def read(array: Traced, key: Any) -> Traced:
     parts = key if type(key) is tuple else (key,)
+    if array.root is None and len(parts) == array.ndim and {*map(type, parts)} == {int}:
+        # One element is always a copy. Scalar loops spend much of their time here.
+        return Traced(array.interpreter, array.interpreter.move(itemgetter(key), (array._term,)))
     if innermost(parts) is None:
         return array.moved(itemgetter(key))
     return gather(lambda source, *indices: source[indices], array, *parts)

@@ -78,7 +78,10 @@ def _empty(original: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _full(original: Callable[..., Any]) -> Callable[..., Any]:
-    def full(shape: Any, fill_value: Any, dtype: Any = None, *args: Any, **options: Any) -> Any:
+    def full(
+        a: Any = None, fill_value: Any = None, dtype: Any = None, *args: Any, **options: Any
+    ) -> Any:
+        shape = options.pop("shape") if a is None else a  # full_like has a keyword `shape` too
         if type(fill_value) is not Traced or type(shape) is Traced:
             array = original(shape, fill_value, dtype, *args, **options)
         else:

@@ -1,0 +1,98 @@
+"""The note for the result of an elementwise function or a cast, by the kind of step that it is."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..dtypes import format_of
+from ..tracing import Term
+from . import smooth, steps, sums
+from .notes import Note, any_of, noting, plus, wide
+from .units import LIBRARY, Units
+
+KEEPING_SIZE = frozenset([np.negative, np.positive, np.absolute, np.fabs, np.conjugate])
+
+
+def as_float(units: Units, term: Term) -> Term:
+    """A kernel converts integer operands, which rounds the large ones."""
+    value = term[0]
+    if type(value) is int or type(value) is bool:
+        if abs(value) <= 2**units.step.digits:
+            return term
+    elif type(value) is float or value.dtype.kind not in "iu":
+        return term
+    elif 8 * value.itemsize <= units.step.digits:
+        return term
+    radius = units.of_constant(value)
+    return term if radius is None else (value, Note(plus(units.radius(term), radius)))
+
+
+def of_computed(
+    function: Any, units: Units, own: Units, result: Any, terms: Sequence[Term]
+) -> Note | None:
+    """For a step that rounds. `own` differs from `units` if the baseline takes it narrowly."""
+    has_ends = continues_sum = False
+    for _, note in terms:
+        if note is not None:
+            has_ends = has_ends or note.ends is not None
+            # `a - b - c` is no sum in any order: its author chose what cancels first.
+            is_pair = note.addend is not None and function is np.add
+            continues_sum = continues_sum or note.sums is not None or is_pair
+    forms_sums = (function is np.add or function is np.subtract) and own is units
+    forms_sums = forms_sums and not units.is_narrow
+    if forms_sums and continues_sum:
+        return sums.of_addition(units, result, *terms)
+    radii = [units.radius(term) for term in terms]
+    if function is np.floor_divide:
+        return steps.of_floor_division(own, result, terms, radii)
+    radius = smooth.radius_of(function, own, result, [wide(term[0]) for term in terms], radii)
+    if has_ends and function in steps.ARITHMETIC:
+        return steps.of_arithmetic(function, own, result, terms, radii, radius)
+    if radii[0] is None and radii[-1] is None and not any_of(radius):
+        radius = None
+    if forms_sums and function is np.add:
+        note = Note(radius)
+        note.addend = terms[1][0]
+        return note
+    if function.__name__ == "erf":
+        # Inside a formula such as GELU's, kernels use an erf that is accurate only against 1.
+        note = Note(radius)
+        note.settled = radius + LIBRARY * own.rounding
+        return note
+    return noting(radius)
+
+
+def of_same_size(function: Any, units: Units, term: Term) -> Note | None:
+    note = term[1]
+    if note is None or (note.ends is None and note.sums is None):
+        return note and noting(note.radius)
+    if function is np.absolute or function is np.fabs:
+        return noting(units.firm_radius(term))
+    if function is np.negative and note.ends is not None:
+        return Note(note.radius, (-note.ends[1], -note.ends[0]))
+    return note
+
+
+def of_between(units: Units, result: Any, terms: Sequence[Term], honoured: bool) -> Note | None:
+    low, high = (wide(term[0]) for term in terms)
+    radius = np.maximum(*[plus(units.radius(term), 0.0) for term in terms])
+    if honoured:
+        radius = radius + np.where(low == high, 0.0, abs(result - low))
+        given_nan = np.isnan(low) & np.isnan(high)
+        radius = np.where(np.isnan(radius), np.where(given_nan, 0.0, np.inf), radius)
+    return Note(radius) if any_of(radius) else None
+
+
+def of_rounded(units: Units, result: Any, term: Term, dtype: np.dtype) -> Note | None:
+    """For a rounding to a float dtype that the baseline states."""
+    note, digits = term[1], format_of(dtype).digits
+    keeps_digits = digits >= units.step.digits
+    if note is not None and (digits == 53 or (keeps_digits and note.stored)):
+        return note
+    found = steps.of_rounding(result, term, units.firm_radius(term), dtype)
+    if keeps_digits and found is not None and note.ends is None:
+        found.ends = None  # they are no further apart than any step's
+    if dtype.itemsize == 1 and any_of(over := np.isfinite(term[0]) & ~np.isfinite(result)):
+        return Note(np.where(over, np.inf, found.radius if found else 0.0))  # float8 may saturate
+    return found
