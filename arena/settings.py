@@ -19,7 +19,9 @@ class Settings(Model):
     abs_error: ErrorLimit | dict[DtypeName, ErrorLimit] | None = None
     rel_error: ErrorLimit | dict[DtypeName, ErrorLimit] | None = None
     # One for all outputs, or by output name, or by position.
-    out_dtype: DtypeName | dict[str, DtypeName] | tuple[DtypeName | None, ...] | None = None
+    out_dtype: dict[str, DtypeName] | tuple[DtypeName | None, ...] | DtypeName | None = Field(
+        default=None, union_mode="left_to_right"
+    )
     sizes: Sizes = {}
     baseline_arrays: Annotated[str, BeforeValidator(kind_name)] = "numpy"
     delta: Positive | None = None
