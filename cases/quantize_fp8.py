@@ -1,0 +1,24 @@
+"""X / Scale in the float8 dtype `to`, saturated to its largest finite value."""
+
+from typing import Any
+
+import numpy as np
+
+from ._quantised import _Converting, _Scaled, scales
+
+_LARGEST = {"float8_e4m3fn": 448.0, "float8_e5m2": 57344.0}
+
+
+class QuantizeFp8(_Converting, _Scaled):
+    points = [
+        {"axis": None, "to": "float8_e4m3fn"},
+        {"axis": 0, "to": "float8_e4m3fn"},
+        {"axis": 1, "to": "float8_e5m2"},
+    ]
+    dtypes = ("float32", "bfloat16")
+
+    def input_specs(self) -> dict[str, Any]:
+        return {"X": "m n", "Scale": scales(self.channels)}
+
+    def baseline(self, x: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        return np.clip(x / self.aligned(scale), -_LARGEST[self.to], _LARGEST[self.to])

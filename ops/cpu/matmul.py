@@ -1,0 +1,40 @@
+"""Products of matrices."""
+
+import numpy as np
+
+import arena
+
+from ._widening import in_float32
+
+
+def _flipped(x: np.ndarray, transpose: bool) -> np.ndarray:
+    return x.swapaxes(-1, -2) if transpose else x
+
+
+@arena.kernel("matmul")
+@in_float32
+def matmul(x: np.ndarray, y: np.ndarray, *, transpose_x: bool, transpose_y: bool) -> np.ndarray:
+    return np.matmul(_flipped(x, transpose_x), _flipped(y, transpose_y))
+
+
+@arena.kernel("matmul_grad")
+@in_float32
+def matmul_grad(
+    x: np.ndarray, y: np.ndarray, upstream: np.ndarray, *, transpose_x: bool, transpose_y: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    dx = _flipped(np.matmul(upstream, _flipped(y, not transpose_y)), transpose_x)
+    dy = _flipped(np.matmul(_flipped(x, not transpose_x), upstream), transpose_y)
+    return _summed_to(dx, x.shape), _summed_to(dy, y.shape)
+
+
+def _summed_to(gradient: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Adds up the batches that an operand was broadcast to."""
+    gradient = gradient.sum(tuple(range(gradient.ndim - len(shape))))
+    return gradient.sum(tuple(i for i, length in enumerate(shape) if length == 1), keepdims=True)
+
+
+@arena.kernel("fc")
+@in_float32
+def fc(input: np.ndarray, w: np.ndarray, bias: np.ndarray, *, activation: str) -> np.ndarray:
+    out = np.tensordot(input, w, 1) + bias
+    return np.where(out < 0, 0, out) if activation == "relu" else out
