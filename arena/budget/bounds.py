@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -62,10 +63,12 @@ class Bounds(Interpreter):
         own = self._units(result.dtype)
         if function in pointwise.KEEPING_SIZE:
             return result, pointwise.of_same_size(function, units, terms[0])
-        if function in steps.PICKING or function in steps.JUMPING:
+        if function in steps.PICKING:
+            rule = partial(steps.of_monotone, function, result, terms)
+            return result, pointwise.of_picked(units, terms, rule)
+        if function in steps.JUMPING:
             radii = self._firm_radii(terms)
-            note = steps.of_monotone(function, result, terms, radii) if radii else None
-            return result, self._jumped(note) if function in steps.JUMPING else note
+            return result, self._jumped(radii and steps.of_monotone(function, result, terms, radii))
         self.additions += function is np.add or function is np.subtract
         terms = [pointwise.as_float(units, term) for term in terms]
         note = pointwise.of_computed(function, units, own, wide(result), terms)
@@ -133,8 +136,9 @@ class Bounds(Interpreter):
         def largest(array: Any) -> Any:
             return array.max(axis, keepdims=True, initial=0)
 
-        result, radius = np.sort(term[0], axis), self.units.firm_radius(term)
-        return result, steps.of_ordered(result, lambda a: np.sort(a, axis), largest, term, radius)
+        result = np.sort(term[0], axis)
+        rule = partial(steps.of_ordered, result, lambda a: np.sort(a, axis), largest, term)
+        return result, pointwise.of_picked(self.units, [term], rule)
 
     def order(self, evaluate: Callable[[Any], Any], term: Term, axis: int) -> Term:
         result = evaluate(term[0])
@@ -183,15 +187,13 @@ class Bounds(Interpreter):
         if ufunc is np.add and is_float(result.dtype):
             own = self._units(result.dtype)
             return self._summed(own, result, sums.of_sum(own, result, total, term, count, join))
-        radius = self.units.firm_radius(term)
         if ufunc is not np.multiply:
-            return result, steps.of_ordered(
-                result, combine(ufunc), combine(np.maximum), term, radius
-            )
+            rule = partial(steps.of_ordered, result, combine(ufunc), combine(np.maximum), term)
+            return result, pointwise.of_picked(self.units, [term], rule)
         if is_float(result.dtype):
             own = self._units(result.dtype)
             return self._summed(own, result, sums.of_product(own, result, total, term, count))
-        if radius is None:
+        if (radius := self.units.radius(term)) is None:
             return result, None
         return result, Note(np.where(total(spread_to(radius, term[0].shape)) > 0, np.inf, 0.0))
 

@@ -102,7 +102,7 @@ def _traced(
 
 def _budget(units: Units, term: Term, reference: np.ndarray, inputs: Any) -> Budget:
     value, note = term
-    radius = None if note is None or note.stored else units.firm_radius(term)
+    radius = None if note is None or note.stored else units.final_radius(term)
     _check_unchanged(np.asarray(value), reference, radius)
     if radius is None:
         return Budget(reference, np.broadcast_to(0.0, reference.shape), inputs=inputs)

@@ -18,6 +18,7 @@ class Note:
     __slots__ = (
         "addend",
         "ends",
+        "ieee_steps",
         "ordering",
         "radius",
         "settled",
@@ -43,6 +44,9 @@ class Note:
         # Inputs that were only moved are exact. Their radius, for a flush to zero or a narrower
         # format, counts once something is computed from them.
         self.stored = False
+        # IEEE arithmetic on exact operands is exact wherever the format holds the result. This
+        # counts such steps, all exact before the last. The radius still counts in further arithmetic.
+        self.ieee_steps = 0
         self.ordering: Any = None  # where indices come from,
         self.slots: Any = None  # and their flat positions there, or -1
 
@@ -122,7 +126,7 @@ def is_whole(term: Term) -> bool:
     if note is None or note.sums is not None:
         return are_integers(value) if note is None else note.whole
     parts = (value,) if note.addend is None else (value, note.addend)
-    return note.radius is None and all(map(are_integers, parts))
+    return note.ieee_steps > 0 and all(map(are_integers, parts))
 
 
 def fields_of(term: Term, like: Note) -> list[Any]:
@@ -141,7 +145,7 @@ def fields_of(term: Term, like: Note) -> list[Any]:
 
 def with_fields(like: Note, fields: list[Any]) -> Note:
     note = Note(fields[0], whole=like.whole)
-    note.stored = like.stored
+    note.stored, note.ieee_steps = like.stored, like.ieee_steps
     if like.ends is not None:
         note.ends = fields[1], fields[2]
     if like.sums is not None:
@@ -151,28 +155,33 @@ def with_fields(like: Note, fields: list[Any]) -> Note:
     return note
 
 
+def ieee_steps_of(terms: Sequence[Term]) -> int:
+    """The most that any of these terms has taken, or 0 if one is inexact for another reason."""
+    steps = [term[1].ieee_steps for term in terms if term[1] is not None]
+    return max(steps) if steps and all(steps) else 0
+
+
 def common_form(terms: Sequence[Term], keeps_addends: bool = False) -> Note | None:
     """A note with the parts that any of these terms needs, or None if all are exact."""
     notes = [term[1] for term in terms if term[1] is not None]
-    if not keeps_addends:
-        notes = [note for note in notes if note.radius is not None or note.sums is not None]
     if not notes:
         return None
     form = Note(0.0)
     form.stored = all(note.stored for note in notes)
+    form.ieee_steps = ieee_steps_of(terms)
     for note in notes:
         form.ends = form.ends or note.ends
         if note.sums is not None or (keeps_addends and note.addend is not None):
             form.sums = ()
         form.ordering = form.ordering or note.ordering
     if form.sums is not None:
-        form.ends, form.whole = None, all(map(is_whole, terms))
+        form.ends, form.ieee_steps, form.whole = None, 0, all(map(is_whole, terms))
     return form
 
 
 def moved(rearrange: Callable[..., Any], terms: Sequence[Term]) -> Note | None:
     form = terms[0][1] if len(terms) == 1 else common_form(terms)
-    if form is None or (form.radius is None and form.sums is None):
+    if form is None:
         return None
     columns = [
         [spread_to(field, term[0].shape) for field in fields_of(term, form)] for term in terms

@@ -1,6 +1,6 @@
 """The note for the result of an elementwise function or a cast, by the kind of step that it is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,12 @@ import numpy as np
 from ..dtypes import format_of
 from ..tracing import Term
 from . import smooth, steps, sums
-from .notes import Note, any_of, noting, plus, wide
+from .notes import Note, any_of, ieee_steps_of, noting, plus, wide
 from .units import LIBRARY, Units
 
 KEEPING_SIZE = frozenset([np.negative, np.positive, np.absolute, np.fabs, np.conjugate])
+_IEEE = frozenset([np.add, np.subtract, np.multiply, np.square, np.divide, np.ldexp])
+_MANTISSA = 2**52 - 1
 
 
 def as_float(units: Units, term: Term) -> Term:
@@ -43,30 +45,55 @@ def of_computed(
     forms_sums = forms_sums and not units.is_narrow
     if forms_sums and continues_sum:
         return sums.of_addition(units, result, *terms)
-    radii = [units.radius(term) for term in terms]
     if function is np.floor_divide:
-        return steps.of_floor_division(own, result, terms, radii)
-    radius = smooth.radius_of(function, own, result, [wide(term[0]) for term in terms], radii)
+        return steps.of_floor_division(own, result, terms, [*map(units.firm_radius, terms)])
+    operands = [wide(term[0]) for term in terms]
+    radius = smooth.radius_of(function, own, result, operands, [*map(units.radius, terms)])
     if has_ends and function in steps.ARITHMETIC:
+        radii = [units.firm_radius(term) for term in terms]
         return steps.of_arithmetic(function, own, result, terms, radii, radius)
-    if radii[0] is None and radii[-1] is None and not any_of(radius):
-        radius = None
-    if forms_sums and function is np.add:
-        note = Note(radius)
-        note.addend = terms[1][0]
-        return note
-    if function.__name__ == "erf":
+    note = Note(radius)
+    if function in _IEEE and own is units and all(map(units.is_exact, terms)):
+        if _rounds_correctly(function, units, operands):
+            note.ieee_steps = 1 + ieee_steps_of(terms)
+    elif function.__name__ == "erf":
         # Inside a formula such as GELU's, kernels use an erf that is accurate only against 1.
-        note = Note(radius)
         note.settled = radius + LIBRARY * own.rounding
-        return note
-    return noting(radius)
+    if forms_sums and function is np.add:
+        note.addend = terms[1][0]
+    return note
+
+
+def _rounds_correctly(function: Any, units: Units, operands: Sequence[Any]) -> bool:
+    """Whether both the kernel and the reference give the exact result if the format holds it."""
+    if units.step.digits > 26 and any(any_of(units.is_long(operand)) for operand in operands):
+        return False
+    if function is np.divide:  # approximate on GPUs, except by powers of two
+        divisor = operands[1]
+        first = divisor.flat[0] if divisor.size else np.float64(1)
+        return not any(any_of(part.view(np.int64) & _MANTISSA) for part in (first, divisor))
+    return True
+
+
+def of_picked(units: Units, terms: Sequence[Term], rule: Callable[[list[Any]], Any]) -> Note | None:
+    """For a result that is one of the operands' elements. `rule` makes its note from their radii."""
+    if all(term[1] is None for term in terms):
+        return None
+    radii = [term[1].radius if ieee_steps_of([term]) else units.firm_radius(term) for term in terms]
+    note = rule(radii) if any(radius is not None for radius in radii) else None
+    if note is not None and (taken := ieee_steps_of(terms)) and all(map(units.is_exact, terms)):
+        note.ieee_steps = taken
+    return note
 
 
 def of_same_size(function: Any, units: Units, term: Term) -> Note | None:
     note = term[1]
-    if note is None or (note.ends is None and note.sums is None):
-        return note and noting(note.radius)
+    if note is None:
+        return None
+    if note.ends is None and note.sums is None:
+        same = Note(note.radius)
+        same.ieee_steps = note.ieee_steps
+        return same
     if function is np.absolute or function is np.fabs:
         return noting(units.firm_radius(term))
     if function is np.negative and note.ends is not None:
@@ -90,7 +117,7 @@ def of_rounded(units: Units, result: Any, term: Term, dtype: np.dtype) -> Note |
     keeps_digits = digits >= units.step.digits
     if note is not None and (digits == 53 or (keeps_digits and note.stored)):
         return note
-    found = steps.of_rounding(result, term, units.firm_radius(term), dtype)
+    found = steps.of_rounding(result, term, units.final_radius(term), dtype)
     if keeps_digits and found is not None and note.ends is None:
         found.ends = None  # they are no further apart than any step's
     if dtype.itemsize == 1 and any_of(over := np.isfinite(term[0]) & ~np.isfinite(result)):

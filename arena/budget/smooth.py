@@ -3,63 +3,44 @@
 Each rule takes the units, the result, the operands and their radii, all in float64.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from . import library
-from .notes import BLOCK, any_of, lost_among, plus
+from .notes import BLOCK, lost_among, plus
 from .units import DIVISION, LIBRARY, Units
 
-_MANTISSA = 2**52 - 1
 _MASK = -1e9  # adding this or less masks a score, and a kernel may skip what is masked
 _POLES = {"log1p": 1.0, "arctanh": 1.0, "logit": 1.0, "erfinv": 1.0, "ndtri": 1.0, "xlog1py": 1.0}
 
 
-def _of_exact(units: Units, result: Any, operands: Sequence[Any]) -> Any:
-    """IEEE arithmetic returns a result as it is, if the format holds it."""
-    radius = units.of_storing(result)
-    if units.step.digits > 26:  # the reference may have been rounded to a short number
-        from_long = units.is_long(operands[0]) | units.is_long(operands[-1])
-        radius = np.maximum(radius, units.rounding * abs(result) * from_long)
-    return radius
-
-
 def _add(units: Units, result: Any, operands: Any, radii: Any) -> Any:
-    spread = plus(*radii)
-    return _of_exact(units, result, operands) if spread is None else units.rounded(result, spread)
+    return units.rounded(result, plus(*radii))
 
 
 def _multiply(units: Units, result: Any, operands: Any, radii: Any) -> Any:
     (a, b), (of_a, of_b) = operands, radii
-    if of_a is None:
-        if of_b is None:
-            return _of_exact(units, result, operands)
-        return units.rounded(result, abs(a) * of_b)
-    if of_b is None:
-        return units.rounded(result, abs(b) * of_a)
-    return units.rounded(result, abs(a) * of_b + (abs(b) + of_b) * of_a)
+    spread = None if of_b is None else abs(a) * of_b
+    if of_a is not None:
+        spread = plus(spread, plus(abs(b), of_b) * of_a)
+    return units.rounded(result, spread)
 
 
 def _square(units: Units, result: Any, operands: Any, radii: Any) -> Any:
-    if radii[0] is None:
-        return _of_exact(units, result, operands)
-    return units.rounded(result, (2 * abs(operands[0]) + radii[0]) * radii[0])
+    [x], [radius] = operands, radii
+    return units.rounded(result, None if radius is None else (2 * abs(x) + radius) * radius)
 
 
 def _divide(units: Units, result: Any, operands: Any, radii: Any) -> Any:
     b, (of_a, of_b) = operands[1], radii
-    if of_b is not None:
+    if of_b is None:
+        spread = None if of_a is None else of_a / abs(b)
+    else:
         spread = plus(abs(result) * of_b, of_a)
         spread /= np.maximum(abs(b) - of_b, 0.0)
-        radius = units.rounded(result, spread, DIVISION)
-    elif of_a is not None:
-        radius = units.rounded(result, of_a / abs(b), DIVISION)
-    else:
-        radius = units.rounded(result, None, DIVISION)
-        if any_of(scales := b.view(np.int64) & _MANTISSA == 0):  # powers of two divide exactly
-            radius = np.where(scales, _of_exact(units, result, operands), radius)[()]
+    radius = units.rounded(result, spread, DIVISION)
     if not units.fits(b):  # a kernel may multiply by the reciprocal, and that may be flushed
         radius = radius + np.where(abs(b) * units.tiny > 1, abs(result), 0.0)
     return radius

@@ -43,11 +43,9 @@ def of_monotone(function: Any, result: Any, terms: Sequence[Term], radii: Any) -
     return note if function in JUMPING else _with_ends_of_jumps(note, terms)
 
 
-def of_ordered(result: Any, evaluate: Any, largest: Any, term: Term, radius: Any) -> Note | None:
-    """The same for a sort or an extremum. `largest` takes the maximum over what each result sees."""
-    if radius is None:
-        return None
-    value, radius = wide(term[0]), spread_to(radius, term[0].shape)
+def of_ordered(result: Any, evaluate: Any, largest: Any, term: Term, radii: Any) -> Note | None:
+    """The same for a sort or an extremum. `largest` takes the maximum of what each result sees."""
+    value, radius = wide(term[0]), spread_to(radii[0], term[0].shape)
     low, high = (evaluate(spread_to(end, value.shape)) for end in interval(value, radius, term[1]))
     lost = largest(radius) == np.inf if radius.size else None
     return _with_ends_of_jumps(spanning(wide(result), low, high, lost), [term])

@@ -109,8 +109,11 @@ class Units:
         return note.settled
 
     def firm_radius(self, term: Term) -> Any:
-        """The radius of the term as it stands, in which sums of small integers are exact."""
+        """The radius that decides a comparison or a jump: none for what was computed exactly."""
         note = term[1]
+        if note is not None and note.ieee_steps:
+            inexact = (self.of_storing(wide(term[0])) != 0) | (note.radius == np.inf)
+            return note.radius * inexact if any_of(inexact) else None
         if note is None or note.sums is None:
             return note and note.radius
         if not note.whole:
@@ -119,6 +122,19 @@ class Units:
         exact_up_to = 2.0 ** min(self.accumulator.digits, self.step.digits)
         large = ~((note.sums[1] + abs(wide(term[0]))) / 2 <= exact_up_to)
         return np.where(large, self.radius(term), 0.0) if any_of(large) else None
+
+    def final_radius(self, term: Term) -> Any:
+        """The radius of a result. Steps that were exact need not be so in a kernel's own order."""
+        note = term[1]
+        return note.radius if note is not None and note.ieee_steps > 1 else self.firm_radius(term)
+
+    def is_exact(self, term: Term) -> bool:
+        value, note = term
+        if note is None:
+            return True
+        if not note.ieee_steps or (value.size > 1 and self.of_storing(wide(value.flat[0]))):
+            return False
+        return self.firm_radius(term) is None
 
     def _of_sum(self, total: Any, note: Note) -> Any:
         count, sizes, squares = note.sums

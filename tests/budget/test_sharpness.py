@@ -210,3 +210,18 @@ def test_int8_products_are_exact():
     right = a.astype(np.int32) @ a.T.astype(np.int32)
     assert passes(budget, right)
     assert fails(budget, right.astype(np.float32).astype(np.int32))
+
+
+@pytest.mark.parametrize("length", [1, 2, 1000])
+def test_steps_that_happen_to_be_exact_allow_another_order(length):
+    for seed in range(20):
+        x, y = data(length, seed=seed), data(length, seed=seed + 50)
+        budget = budget_of(lambda x, y: np.maximum(0.5 * x + 0.5 * y, -9), x, y)
+        assert not fails(budget, x + (y - x) / 2)
+        assert fails(budget, x + (y - x) / np.float32(2.001))
+
+
+def test_one_exact_step_rounds_its_ties_to_even():
+    x, y = np.array([256, 258], bfloat16), np.ones(2, bfloat16)
+    assert passes(budget_of(np.add, x, y), np.array([256, 260], bfloat16))
+    assert fails(budget_of(np.add, x, y), np.array([258, 260], bfloat16))

@@ -1,0 +1,104 @@
+"""Random programs: a step-by-step evaluation in the declared precision is always accepted."""
+
+import numpy as np
+import pytest
+from budget_checks import KINDS, budgets_of, data, fails
+from scipy import special
+
+from arena.dtypes import narrow, widen
+from arena.tracing import Interpreter, trace
+
+
+def assigns(x, y):
+    out = x.copy()
+    out[1:, ::2] += y[:-1, ::2]
+    out[0] = y[1]
+    return out
+
+
+def scatters(x, y):
+    out = x.copy()
+    np.add.at(out, [0, 0, 2, 0], y)
+    return out
+
+
+def spread(reduce):
+    return lambda x, y: np.broadcast_to(reduce(x), x.shape)
+
+
+STEPS = [
+    *(np.add, np.add, np.subtract, np.multiply, np.multiply, np.divide, np.maximum, np.fmin),
+    *(np.hypot, np.logaddexp, np.copysign, np.matmul, assigns, scatters),
+    *[
+        lambda x, y, function=function: function(x)
+        for function in (np.exp, np.log, np.sqrt, np.tanh, np.sin, np.log1p, np.abs, np.negative)
+        + (np.floor, np.rint, np.sign, np.square, np.reciprocal, special.erf, special.expit)
+        + (np.transpose, np.sort, np.arcsin)
+    ],
+    *map(spread, [lambda x: x.sum(0), lambda x: x.max(0), lambda x: x.var(0), lambda x: x.prod(0)]),
+    lambda x, y: x * 0.1 + 3,
+    lambda x, y: x**3,
+    lambda x, y: abs(x) ** -0.3,
+    lambda x, y: x % 3 + y // 2,
+    lambda x, y: x.cumsum(1),
+    lambda x, y: np.where(x > y, x, 2 * y),
+    lambda x, y: np.where((x == y) | ~(y < 1), 1, x),
+    lambda x, y: np.where(np.isfinite(x), x, y),
+    lambda x, y: np.concatenate([x[:2], y[2:]]),
+    lambda x, y: np.clip(x, -5, 5).astype(np.int32).astype(x.dtype),
+    lambda x, y: (x > 0).sum(0).astype(x.dtype) * y,
+    lambda x, y: np.take_along_axis(y, np.argsort(x, kind="stable"), 1),
+    lambda x, y: y[x.argmin(0)],
+]
+
+
+def program(seed):
+    rng = np.random.default_rng(seed)
+    plan = [(rng.integers(len(STEPS)), rng.integers(n + 2)) for n in range(rng.integers(1, 7))]
+
+    def run(*values):
+        for step, other in plan:
+            values = (*values, STEPS[step](values[-1], values[other]))
+        return list(values[2:])
+
+    return run
+
+
+class Stepwise(Interpreter):
+    """A kernel that rounds each step to a narrow dtype, but not its accumulators."""
+
+    home = __name__
+
+    def __init__(self, dtype):
+        self.dtype = np.dtype(dtype)
+
+    def rounded(self, term):
+        value = np.asarray(term[0])
+        return (widen(narrow(value, self.dtype)), None) if value.dtype.kind == "f" else term
+
+    def constant(self, value):
+        return self.rounded((value, None))
+
+    def elementwise(self, *args):
+        return self.rounded(super().elementwise(*args))
+
+    def reduce(self, *args):
+        return self.rounded(super().reduce(*args))
+
+    def contract(self, *args):
+        return self.rounded(super().contract(*args))
+
+
+def rejected(seed, dtype, compute=None):
+    run, rng = program(seed), np.random.default_rng(seed)
+    inputs = [data(4, 4, kind=rng.choice(KINDS), dtype=dtype, seed=seed + i) for i in range(2)]
+    budgets = budgets_of(run, *inputs, compute=compute)
+    assert budgets[0].method == "traced", budgets[0].reason
+    with np.errstate(all="ignore"):
+        if compute:
+            terms = trace(Stepwise(compute), run, [(widen(x), None) for x in inputs])
+            results = [term[0] for term in terms]
+        else:
+            results = run(*[x.astype(np.longdouble if dtype == "float64" else "f") for x in inputs])
+    results = [narrow(result.astype(np.float64), np.dtype(dtype)) for result in results]
+    return [i for i, pair in enumerate(zip(budgets, results, strict=True)) if fails(*pair)]
