@@ -12,7 +12,12 @@ class Cumsum(arena.OpCase):
     axis: int = -1
     exclusive: bool = False
     reverse: bool = False
-    points = [{}, {"axis": 0, "exclusive": True}, {"axis": -2, "reverse": True}]
+    points = [
+        {},
+        {"axis": 0, "exclusive": True},
+        {"axis": -2, "reverse": True},
+        {"exclusive": True, "reverse": True},
+    ]
     dtypes = FLOATS
 
     def input_specs(self) -> dict[str, str]:

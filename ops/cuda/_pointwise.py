@@ -1,7 +1,5 @@
 """One launcher for every formula that works element by element, on any shapes and strides."""
 
-from typing import Any
-
 import torch
 import triton
 import triton.language as tl
@@ -24,8 +22,8 @@ def _offsets(index: tl.tensor, shape: tl.tensor, strides: tl.tensor, rank: tl.te
 
 @triton.jit(do_not_specialize=["rank"])
 def _pointwise(
-    inputs: Any,
-    scalars: Any,
+    inputs: tl.tuple,
+    scalars: tl.tuple,
     out: tl.tensor,
     count: tl.tensor,
     geometry: tl.tensor,

@@ -7,7 +7,7 @@ import triton.language as tl
 import arena
 
 from ._functions import rectified
-from ._pointwise import pointwise
+from ._pointwise import FLOATS, pointwise
 
 _ACTIVATIONS = {"relu": rectified}
 
@@ -56,7 +56,7 @@ def _div(x: tl.tensor, y: tl.tensor) -> tl.tensor:
     return x / y
 
 
-@arena.kernel("elementwise_div", place="cuda")
+@arena.kernel("elementwise_div", place="cuda", dtypes=FLOATS)
 def elementwise_div(x: torch.Tensor, y: torch.Tensor, *, axis: int) -> torch.Tensor:
     return _binary(_div, x, y, axis)
 
@@ -81,28 +81,28 @@ def elementwise_min(x: torch.Tensor, y: torch.Tensor, *, axis: int) -> torch.Ten
     return _binary(_min, x, y, axis)
 
 
-@arena.kernel("fusion_elementwise_add_activation", place="cuda")
+@arena.kernel("fusion_elementwise_add_activation", place="cuda", dtypes=FLOATS)
 def fusion_elementwise_add_activation(
     x: torch.Tensor, y: torch.Tensor, *, axis: int, act_type: str
 ) -> torch.Tensor:
     return _binary(_add, x, y, axis, act_type)
 
 
-@arena.kernel("fusion_elementwise_mul_activation", place="cuda")
+@arena.kernel("fusion_elementwise_mul_activation", place="cuda", dtypes=FLOATS)
 def fusion_elementwise_mul_activation(
     x: torch.Tensor, y: torch.Tensor, *, axis: int, act_type: str
 ) -> torch.Tensor:
     return _binary(_mul, x, y, axis, act_type)
 
 
-@arena.kernel("fusion_elementwise_max_activation", place="cuda")
+@arena.kernel("fusion_elementwise_max_activation", place="cuda", dtypes=FLOATS)
 def fusion_elementwise_max_activation(
     x: torch.Tensor, y: torch.Tensor, *, axis: int, act_type: str
 ) -> torch.Tensor:
     return _binary(_max, x, y, axis, act_type)
 
 
-@arena.kernel("fusion_elementwise_div_activation", place="cuda")
+@arena.kernel("fusion_elementwise_div_activation", place="cuda", dtypes=FLOATS)
 def fusion_elementwise_div_activation(
     x: torch.Tensor, y: torch.Tensor, *, axis: int, act_type: str
 ) -> torch.Tensor:
