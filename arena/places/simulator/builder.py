@@ -39,6 +39,14 @@ class Builder(InterpreterBuilder):
     def get_null_value(self, type: Any) -> Any:
         return handle(np.zeros(1, stored_as(type.scalar)), type.scalar)
 
+    def create_splat(self, ret_ty: Any, arg: Any) -> Any:
+        return self.create_broadcast(arg, ret_ty.shape)
+
+    def create_broadcast(self, arg: Any, shape: Any) -> Any:
+        block = np.empty(shape, arg.data.dtype)  # quicker than `broadcast_to` at these sizes
+        block[...] = arg.data
+        return handle(block, arg.dtype)
+
     def cast_impl(self, src: Any, dst_type: Any) -> Any:
         return rounded(numbers(src), dst_type.scalar)
 

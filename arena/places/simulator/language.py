@@ -14,10 +14,10 @@ from triton.language.extra.cuda import libdevice
 from triton.runtime.interpreter import InterpretedFunction
 from triton.runtime.jit import JITFunction
 
-from . import reductions, shortcuts
+from . import reductions, replay, shortcuts
 from .builder import SEMANTIC, not_simulated
 from .source import rewritten
-from .values import scalar
+from .values import numbers, scalar
 
 _BINARY = {
     **{"Add": "add", "Sub": "sub", "Mult": "mul", "Div": "truediv", "FloorDiv": "floordiv"},
@@ -43,7 +43,7 @@ def plain(value: Any) -> Any:
 def variable(value: Any) -> Any:
     """A number becomes a tensor when it is assigned, and so gets a dtype."""
     value = plain(value)
-    return SEMANTIC.to_tensor(value) if isinstance(value, int | float) else value
+    return replay.call(tl.core.to_tensor, value) if isinstance(value, int | float) else value
 
 
 def variables(values: Any) -> list[Any]:
@@ -56,7 +56,7 @@ def truth(value: Any) -> bool:
         return bool(value)
     if value.handle.data.size != 1:
         raise reductions.BranchOnBlock("a condition must be a scalar, not a block")
-    return bool(SEMANTIC.cast(value, tl.int1).handle.data.item())
+    return bool(numbers(value.handle).item())
 
 
 def binary(name: str, left: Any, right: Any) -> Any:
@@ -76,7 +76,7 @@ def binary(name: str, left: Any, right: Any) -> Any:
 def unary(name: str, operand: Any) -> Any:
     operand = plain(operand)
     if isinstance(operand, tl.tensor):
-        return operand if name == "UAdd" else getattr(operand, _UNARY[name])(_semantic=SEMANTIC)
+        return operand if name == "UAdd" else replay.call(getattr(tl.tensor, _UNARY[name]), operand)
     return getattr(operator, _UNARY[name])(operand)
 
 
@@ -89,8 +89,8 @@ def logical(name: str, *operands: Callable[[], Any]) -> Any:
             tensors.append(value)
         elif bool(value) == (name == "Or"):
             return value
-    combine = SEMANTIC.logical_or if name == "Or" else SEMANTIC.logical_and
-    return reduce(combine, tensors) if tensors else value
+    combine = tl.tensor.logical_or if name == "Or" else tl.tensor.logical_and
+    return reduce(partial(replay.call, combine), tensors) if tensors else value
 
 
 def attribute(owner: Any, name: str) -> Any:
@@ -147,6 +147,8 @@ def _resolve(function: Any) -> Callable[..., Any]:
     if tl.core.is_builtin(function):
         context = {"_semantic": SEMANTIC, "_generator": _GENERATOR}
         wanted = inspect.signature(function).parameters
+        if "_semantic" in wanted and "_generator" not in wanted:
+            return partial(replay.call, function)
         return partial(function, **{name: context[name] for name in context if name in wanted})
     return lambda *args, **kwargs: function(*map(plain, args), **kwargs)
 
@@ -170,7 +172,7 @@ def _static_assert(cond: Any, msg: str = "") -> None:
 
 def _extreme(of_numbers: Any, of_tensors: Any, *values: Any, **options: Any) -> Any:
     if any(isinstance(value, tl.tensor) for value in values):
-        return reduce(partial(of_tensors, _semantic=SEMANTIC, **options), values)
+        return reduce(partial(replay.call, of_tensors, **options), values)
     return of_numbers(*map(plain, values))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import triton.language as tl
 
+from . import replay
 from .builder import SEMANTIC
 from .values import shape_of, tensor
 
@@ -73,8 +74,8 @@ def _is_pointer(value: Any) -> bool:
 
 def checked(method: str, left: Any, right: Any) -> Any:
     if isinstance(left, tl.tensor):
-        return getattr(left, f"__{method}__")(right, _semantic=SEMANTIC)
-    return getattr(right, f"__r{method}__")(left, _semantic=SEMANTIC)
+        return replay.call(getattr(tl.tensor, f"__{method}__"), left, right)
+    return replay.call(getattr(tl.tensor, f"__r{method}__"), right, left)
 
 
 def index(block: Any, axes: Any) -> Any:
