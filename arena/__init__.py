@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .inputs import Input as Input
     from .inputs import Size as Size
     from .kernels import kernel as kernel
+    from .native_kernels import native as native
     from .one_call import check as check
     from .op_case import OpCase as OpCase
     from .op_desc import OpDesc as OpDesc
@@ -50,6 +51,7 @@ _HOMES = {
     "check_grad": "gradients",
     "elementwise": "budget",
     "kernel": "kernels",
+    "native": "native_kernels",
     "round_to": "dtypes",
     "sweep": "sweeps",
 }

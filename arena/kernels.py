@@ -57,6 +57,9 @@ class Kernel:
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise UsageError(f"a kernel is a function, not {self.function!r:.60}")
+        if getattr(self.function, "contiguous_only", False):  # as `arena.native` may say
+            requires = self.declared.requires.model_copy(update={"contiguous": True})
+            self.declared = self.declared.model_copy(update={"requires": requires})
         self._accepted_calls: set[tuple[Any, ...]] = set()
 
     @property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import cupy
@@ -37,15 +38,25 @@ class CuPy(Kind):
             raise UnsupportedError(f"CuPy cannot hold this {view.dtype} tensor: {error}") from None
 
     @contextmanager
-    def on_stream(self, stream: Any) -> Iterator[None]:
+    def on_stream(self, stream: Any, *, poison: bool) -> Iterator[None]:
         index = stream.device.index
         with cupy.cuda.Device(index):
             if hasattr(cupy.cuda.Stream, "from_external"):  # CuPy 14 deprecates the other way
                 own = cupy.cuda.Stream.from_external(stream)
             else:
                 own = cupy.cuda.ExternalStream(stream.cuda_stream, index)
-            with own:
+            allocate = cupy.cuda.get_allocator()
+            allocator = partial(_poisoned, allocate) if poison else allocate
+            with own, cupy.cuda.using_allocator(allocator):
                 yield
+
+
+def _poisoned(allocate: Any, nbytes: int) -> Any:
+    memory, stream = allocate(nbytes), cupy.cuda.get_current_stream()
+    if nbytes and not stream.is_capturing():
+        memory.memset_async(0xFF, nbytes, stream)
+        stream.synchronize()  # it may be written on a stream that has already waited for this one
+    return memory
 
 
 KIND = CuPy()

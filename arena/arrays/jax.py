@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,9 @@ from .numpy import Kind
 
 if TYPE_CHECKING:
     from ..engine.buffer import Buffer
+
+# JAX would take three quarters of the GPU at its first use, which torch and other workers share.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 class Jax(Kind):

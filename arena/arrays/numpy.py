@@ -36,8 +36,11 @@ class Kind:
         """The same in `memory`, a torch tensor of the storage's bytes. `last` may be used again."""
         raise NotImplementedError
 
-    def on_stream(self, stream: Any) -> AbstractContextManager[Any]:
-        """A context in which the library works on this torch stream, which is torch's current."""
+    def on_stream(self, stream: Any, *, poison: bool) -> AbstractContextManager[Any]:
+        """A context in which the library works on this torch stream, which is torch's current.
+
+        With `poison`, the memory that it allocates holds no earlier result.
+        """
         return _NOTHING
 
     def wait(self, result: Any) -> None:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -38,6 +41,12 @@ class Torch(Kind):
         if _is_extra(name := name_of(array.dtype)):
             return torch.from_numpy(array.view(f"i{array.itemsize}")).view(getattr(torch, name))
         return torch.from_numpy(array)
+
+    def mode_for(self, buffers: Collection[Buffer]) -> AbstractContextManager[Any]:
+        """Past eight compilations `torch.compile` would run the plain function, unnoticed."""
+        if dynamo := sys.modules.get("torch._dynamo"):
+            return dynamo.config.patch(recompile_limit=2**16, accumulated_recompile_limit=2**16)
+        return super().mode_for(buffers)
 
     def on_host(self, buffer: Buffer) -> Any:
         if not _is_as_bound(buffer.handle, buffer):

@@ -13,3 +13,4 @@ class Fault(Exception):
     message: str
     actual: dict[str, np.ndarray] = field(default_factory=dict)  # the outputs of the failing call
     wrong: dict[str, np.ndarray] = field(default_factory=dict)  # a mask, for outputs with any
+    configuration: int = 0  # of an autotuned kernel: which one was running

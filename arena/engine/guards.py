@@ -7,6 +7,7 @@ import numpy as np
 from .. import dtypes
 from ..domain import LeftOut, assumed
 from ..errors import UsageError
+from ..places.tuning import Tuning
 from .attribution import attribute
 from .expectation import Expectation, Outputs, Score
 from .fault import Fault
@@ -17,7 +18,19 @@ VARIES = "Results differ between calls, within the tolerance, as they do with at
 
 def examine(expected: Expectation, notes: set[str], calls: int | None = None) -> Score:
     """Run the kernel on a trial, under all guards if `calls` is 2 or more. Raises `Fault`."""
-    calls = calls or expected.trial.probe.calls
+    with Tuning() as tuning:
+        try:
+            score = _guarded(expected, notes, calls or expected.trial.probe.calls)
+            while tuning.advance():
+                _guarded(expected, notes, calls=1)
+        except Fault as fault:
+            fault.message += tuning.describe()
+            fault.configuration = tuning.position
+            raise
+    return score
+
+
+def _guarded(expected: Expectation, notes: set[str], calls: int) -> Score:
     launch = Launch(expected).fill()
     launch.check_requirements()
     first = launch.call()
@@ -56,7 +69,21 @@ def examine(expected: Expectation, notes: set[str], calls: int | None = None) ->
     call_again(other.fill(), poison=0, before=decoy)
     for _ in range(calls - 3):
         call_again(other, poison=0)
+    _check_streams(other, image)
     return score
+
+
+def _check_streams(launch: Launch, image: list[object]) -> None:
+    for test, message in launch.subject.place.stream_tests(launch.subject.arrays):
+        try:
+            with test:
+                actual = launch.fill().call()
+            if _image(actual) != image:
+                launch.expected.judge(actual)
+        except Fault as fault:
+            if fault.kind != "raised":
+                fault.kind, fault.message = "other stream", message
+            raise
 
 
 def _judge(

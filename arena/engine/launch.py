@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import has_strides
 from ..domain import LeftOut
 from ..errors import UsageError
 from ..probes.layouts import FAR
@@ -28,6 +29,8 @@ class Launch:
     def __init__(self, expected: Expectation) -> None:
         self.expected = expected
         self.subject, self.trial = subject, trial = expected.subject, expected.trial
+        if subject.kernel.fills_out and not has_strides(subject.arrays):
+            raise UsageError("JAX arrays are immutable: the kernel must return `out`, not take it")
         self.inputs = {name: self._buffer(name, trial.tensors[name]) for name in trial.inputs}
         self.outputs = {
             name: self._buffer(name, rounded)

@@ -17,12 +17,15 @@ _EMPTY = (torch.empty, torch.empty_like, torch.empty_strided, torch.Tensor.new_e
 
 
 class Poisoning(TorchFunctionMode):
+    is_on = True
+
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         result = function(*args, **(kwargs or {}))
         if (
             not torch.compiler.is_compiling()
+            and self.is_on
             and function in _EMPTY
             and type(result) is torch.Tensor
         ):

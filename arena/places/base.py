@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from ..arrays import find as find_kind
@@ -56,6 +57,10 @@ class Place:
             result = call()
             kind.wait(result)
         return result
+
+    def stream_tests(self, arrays: str) -> Iterable[tuple[AbstractContextManager[Any], str]]:
+        """Contexts in which a call that misuses streams goes wrong, each with what that shows."""
+        return ()
 
     def fetch(self, array: Any) -> np.ndarray:
         """An array that the kernel returned, on the host."""

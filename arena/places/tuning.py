@@ -16,8 +16,8 @@ class Tuning:
     # Not a context variable: torch runs a backward pass on a GPU in another thread.
     current: ClassVar[Tuning | None] = None
 
-    def __init__(self) -> None:
-        self.position, self.count = 0, 1
+    def __init__(self, position: int = 0) -> None:
+        self.position, self.count = position, 1
         self.used: dict[str, Any] = {}  # by the name of the Triton function
 
     def __enter__(self) -> Tuning:
