@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+import arena
+
 from ._quantised import _Converting, _Scaled, scales
 
 _LARGEST = {"float8_e4m3fn": 448.0, "float8_e5m2": 57344.0}
@@ -21,4 +23,5 @@ class QuantizeFp8(_Converting, _Scaled):
         return {"X": "m n", "Scale": scales(self.channels)}
 
     def baseline(self, x: np.ndarray, scale: np.ndarray) -> np.ndarray:
-        return np.clip(x / self.aligned(scale), -_LARGEST[self.to], _LARGEST[self.to])
+        largest = _LARGEST[self.to]
+        return arena.round_to(np.clip(x / self.aligned(scale), -largest, largest), self.to)
