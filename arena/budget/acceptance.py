@@ -35,6 +35,9 @@ class Budget:
     choices: RankedChoices | None = None
     imprecision: np.ndarray | None = None  # `radius` without what `between` allows on purpose
     inputs: Sequence[np.ndarray] = ()
+    is_integer_sum: bool = (
+        False  # of integer inputs, which a kernel with an integer output keeps exact
+    )
 
     @property
     def bound(self) -> np.ndarray:
@@ -70,7 +73,9 @@ class Budget:
             return float(np.fmax(np.fmax(high - centre, centre - low), 0))
 
     def _limits(self, dtype: np.dtype, index: Any) -> tuple[np.ndarray, np.ndarray]:
-        if self.ends is not None:
+        if self.is_integer_sum and not is_float(dtype):
+            low = high = self.reference[index]
+        elif self.ends is not None:
             low, high = self.ends[0][index], self.ends[1][index]
         else:
             centre, radius = np.asarray(self.reference[index], np.float64), self.radius[index]
@@ -117,7 +122,9 @@ class Budget:
         wide = radius > abs(centre)
         if not any_of(wide):
             return wide
-        wide = wide & (radius > (self._scale if is_float(dtype) else max(self._scale, 1)))
+        # A result that underflows is judged: it must be next to nothing.
+        least = _underflow(dtype) if is_float(dtype) else 1
+        wide = wide & (radius > max(self._scale, least))
         if any_of(around_zero := wide & (self._scale <= _ZERO * radius)):
             return wide & ~(around_zero & (radius <= _SMALL * self._scale_of_inputs))
         return wide
@@ -129,6 +136,11 @@ class Budget:
     @cached_property
     def _scale_of_inputs(self) -> float:
         return max((_root_mean_square(x) for x in self.inputs if is_float(x.dtype)), default=0) or 1
+
+
+def _underflow(dtype: np.dtype) -> float:
+    limits = format_of(dtype)
+    return max(limits.smallest_subnormal, min(4 * limits.smallest_normal, 2.0**-124))
 
 
 def _rounded(values: np.ndarray, dtype: np.dtype) -> np.ndarray:

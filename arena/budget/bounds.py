@@ -61,6 +61,7 @@ class Bounds(Interpreter):
             radii = self._firm_radii(terms)
             return result, radii and steps.of_discrete(function, result, terms, radii)
         own = self._units(result.dtype)
+        self._count_jumps(terms)
         if function in pointwise.KEEPING_SIZE:
             return result, pointwise.of_same_size(function, units, terms[0])
         if function in steps.PICKING:
@@ -94,6 +95,7 @@ class Bounds(Interpreter):
         if dtype.kind in "iu":
             note = steps.of_truncation(result, term, self.units.firm_radius(term))
             return result, self._jumped(note) if is_float(value.dtype) else note
+        self._count_jumps([term])
         if dtype != _FLOAT64:
             return self._rounded(result, term, dtype)
         if is_float(value.dtype):
@@ -224,6 +226,12 @@ class Bounds(Interpreter):
     def _jumped(self, note: Note | None) -> Note | None:
         self.met_jump = self.met_jump or note is not None
         return note
+
+    def _count_jumps(self, terms: Sequence[Term]) -> None:
+        """A doubtful comparison becomes a jump once it is used as a number."""
+        for value, note in terms:
+            if note is not None and type(value) is not float and value.dtype.kind in "biu":
+                self.met_jump = True
 
     def _firm_radii(self, terms: Sequence[Term]) -> list[Any] | None:
         radii = [self.units.firm_radius(term) for term in terms]

@@ -106,8 +106,15 @@ def _budget(units: Units, term: Term, reference: np.ndarray, inputs: Any) -> Bud
     _check_unchanged(np.asarray(value), reference, radius)
     if radius is None:
         return Budget(reference, np.broadcast_to(0.0, reference.shape), inputs=inputs)
+    if note.overflowed is not None:
+        radius = np.where(abs(reference) > units.step.largest, note.overflowed, radius)
     budget = Budget(reference, np.asarray(spread_to(radius, reference.shape)), inputs=inputs)
-    if note.ordering is not None:
+    if note.whole and not any(is_float(array.dtype) for array in inputs):
+        budget.is_integer_sum = bool(np.all(note.sums[1] <= 2.0**53))
+    if note.overflowed is not None:  # an output dtype with more range may hold infinity too
+        low, high, largest = reference - radius, reference + radius, units.step.largest
+        budget.ends = np.where(low < -largest, -np.inf, low), np.where(high > largest, np.inf, high)
+    elif note.ordering is not None:
         slots = spread_to(note.slots, reference.shape)
         budget.choices = RankedChoices(reference, budget.radius, note.ordering, slots)
     elif note.ends is not None:

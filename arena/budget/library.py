@@ -1,5 +1,6 @@
 """The radius of a library function's result, such as `exp` or `erf`."""
 
+from functools import reduce
 from itertools import product
 from typing import Any
 
@@ -35,8 +36,9 @@ def radius_of(function: Any, units: Units, result: Any, operands: Any, radii: An
     if name in _HOLDING_EXP or (units.fast_math and name in ("sin", "cos", "tan")):
         radii[0] = plus(radii[0], _ARGUMENT * units.rounding * abs(operands[0]))
     spread = None
-    if radii[0] is not None or radii[-1] is not None or len(radii) > 2:
-        spread = _spread(function, result, operands, radii)
+    if (total := reduce(plus, radii)) is not None:
+        # A bounded function must not hide that its operand may be anything, NaN included.
+        spread = _spread(function, result, operands, radii) + 0 * total
     radius = units.rounded(result, spread, LIBRARY)
     radius += units.tiny + _peculiar(name, units, result, operands)
     if units.fast_math and name in _FAST:
@@ -62,7 +64,7 @@ def _spread(function: Any, result: Any, operands: Any, radii: Any) -> Any:
     if name in ("sin", "cos"):
         slope = np.sqrt(1 - result * result) + 1e-7
         return np.minimum(radius * np.minimum(slope + radius, 1.0), 2.0)
-    if name == "tanh":  # steepest towards zero, and worth sparing an evaluation
+    if name == "tanh":  # steepest towards zero, which spares an evaluation
         return abs(result) - np.tanh(abs(operands[0]) - radius)
     limits = [_limits(name, x, r) for x, r in zip(operands, radii, strict=True)]
     if name in ("power", "float_power") and radius is not None:

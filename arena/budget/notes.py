@@ -19,8 +19,10 @@ class Note:
         "addend",
         "ends",
         "ieee_steps",
+        "is_difference",
         "ordering",
         "radius",
+        "overflowed",
         "settled",
         "slots",
         "stored",
@@ -47,6 +49,8 @@ class Note:
         # IEEE arithmetic on exact operands is exact wherever the format holds the result. This
         # counts such steps, all exact before the last. The radius still counts in further arithmetic.
         self.ieee_steps = 0
+        self.is_difference = False  # so rounding could change its sign
+        self.overflowed: Any = None  # the radius if this is an output, whose overflow is certain
         self.ordering: Any = None  # where indices come from,
         self.slots: Any = None  # and their flat positions there, or -1
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..dtypes import format_of
 from ..tracing import Term
 from . import smooth, steps, sums
-from .notes import Note, any_of, ieee_steps_of, noting, plus, wide
+from .notes import Note, any_of, ieee_steps_of, noting, plus, sums_of, wide
 from .units import LIBRARY, Units
 
 KEEPING_SIZE = frozenset([np.negative, np.positive, np.absolute, np.fabs, np.conjugate])
@@ -48,11 +48,17 @@ def of_computed(
     if function is np.floor_divide:
         return steps.of_floor_division(own, result, terms, [*map(units.firm_radius, terms)])
     operands = [wide(term[0]) for term in terms]
-    radius = smooth.radius_of(function, own, result, operands, [*map(units.radius, terms)])
+    radii = [units.radius(term) for term in terms]
+    radius = smooth.radius_of(function, own, result, operands, radii)
     if has_ends and function in steps.ARITHMETIC:
         radii = [units.firm_radius(term) for term in terms]
         return steps.of_arithmetic(function, own, result, terms, radii, radius)
+    if function is np.sqrt:
+        radius = _unless_negative(units, terms[0], radius)
     note = Note(radius)
+    note.is_difference = function is np.subtract
+    if own is units and own.step.digits >= 24 and not own.fits(result):
+        note.overflowed = smooth.radius_of_overflow(function, own, result, operands, radii, radius)
     if function in _IEEE and own is units and all(map(units.is_exact, terms)):
         if _rounds_correctly(function, units, operands):
             note.ieee_steps = 1 + ieee_steps_of(terms)
@@ -62,6 +68,15 @@ def of_computed(
     if forms_sums and function is np.add:
         note.addend = terms[1][0]
     return note
+
+
+def _unless_negative(units: Units, term: Term, radius: Any) -> Any:
+    """Terms that cancel may leave a root's operand below zero. Squares that add up never do."""
+    value, note = term
+    if note is None or not any_of(near_zero := value < units.radius(term)):
+        return radius
+    cancels = note.is_difference or sums_of(term)[1] > 2 * abs(value)
+    return np.where(near_zero & cancels, np.inf, radius)[()]
 
 
 def _rounds_correctly(function: Any, units: Units, operands: Sequence[Any]) -> bool:

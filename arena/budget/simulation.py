@@ -31,14 +31,17 @@ class Simulation(Interpreter):
         exact, step = wide(value), self.units.step
         size = abs(exact)
         inexact = (self.units.is_long(size) | (size < step.smallest_normal)) & (size < np.inf)
-        if not any_of(inexact):
+        if not any_of(inexact) and self.units.fits(size):
             return value
         # Values that differ in float64's last digits are equal for a kernel.
         bits = ((size.view(np.int64) + 2**23) >> 24) * self.mixers[0]
         share = ((bits ^ (bits >> 29)) * self.mixers[1]) * 2.0**-63
         error = np.maximum(size * step.roundoff, np.minimum(size, step.smallest_subnormal / 2))
         error *= share - 1 if self.truncates else share
-        result = np.where(inexact, np.copysign(size + error, exact), exact)
+        error += size
+        result = np.where(inexact, np.copysign(error, exact), exact)
+        if not self.units.fits(size):
+            result = np.where(size * (1 + 4 * step.roundoff) > step.largest, exact * np.inf, result)
         if type(value) is float:
             return float(result)
         result = result.astype(value.dtype, copy=False)

@@ -4,14 +4,16 @@ Each rule takes the units, the result, the operands and their radii, all in floa
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from . import library
-from .notes import BLOCK, lost_among, plus
+from .notes import BLOCK, any_of, lost_among, plus
 from .units import DIVISION, LIBRARY, Units
 
+_CLOSE = 2.0**-16
 _MASK = -1e9  # adding this or less masks a score, and a kernel may skip what is masked
 _POLES = {"log1p": 1.0, "arctanh": 1.0, "logit": 1.0, "erfinv": 1.0, "ndtri": 1.0, "xlog1py": 1.0}
 
@@ -110,6 +112,22 @@ def radius_of(function: Any, units: Units, result: Any, operands: Any, radii: An
     if units.fits(result) and units.fits(radius):
         return radius
     return _beyond_range(function, units, result, operands, radii, radius)
+
+
+def radius_of_overflow(
+    function: Any, units: Units, result: Any, operands: Any, radii: Any, radius: Any
+) -> Any:
+    """`radius`, but finite where this very step overflows for sure. None if that is nowhere."""
+    overflows = (abs(result) > units.step.largest) & (radius == np.inf)
+    for x, r in zip(operands, radii, strict=True):
+        overflows = overflows & np.isfinite(x) & (r is None or r <= _CLOSE * abs(x))
+    if not any_of(overflows):
+        return None
+    unlimited = replace(units, step=replace(units.step, largest=np.inf))
+    within = np.where(
+        np.isinf(result), 0.0, radius_of(function, unlimited, result, operands, radii)
+    )
+    return np.where(overflows, within, radius)
 
 
 def _in_blocks(function: Any, units: Units, parts: list[Any]) -> np.ndarray:

@@ -130,8 +130,11 @@ class Traced:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         # Integers may index a plain table. Any other use could hide arithmetic from the trace.
-        caller = sys._getframe(1).f_globals.get("__name__", "")
-        if is_library(caller) or (dtype is not None and np.dtype(dtype).kind not in "biu"):
+        caller = sys._getframe(1)
+        is_take = caller.f_code.co_name == "_wrapfunc"  # how np.take calls the table's method
+        in_library = is_library(caller.f_globals.get("__name__", "")) and not is_take
+        self.interpreter.released_integers = True
+        if in_library or (dtype is not None and np.dtype(dtype).kind not in "biu"):
             self.interpreter.give_up("values are copied into an array that is not traced")
         return np.array(plain(self), dtype)
 
@@ -144,9 +147,11 @@ class Traced:
     def __index__(self) -> int:
         if self.dtype.kind not in "iu" or self.ndim:
             raise TypeError("only integer scalars can be used as an index")
+        self.interpreter.released_integers = True
         return int(plain(self))
 
     def __int__(self) -> int:
+        self.interpreter.released_integers = True
         return int(plain(self if self.dtype.kind in "biu" else self.astype(np.int64)))
 
     def __hash__(self) -> int:

@@ -21,6 +21,7 @@ class Interpreter:
 
     depth = 0  # of nesting: the deepest trace among the operands handles an operation
     gave_up: str | None = None
+    released_integers = False  # to Python or to a plain array, where roundings go unseen
     # Modules with this prefix implement the interpreter, so their `np.zeros` is not traced by it.
     home = "arena.tracing"
 

@@ -38,9 +38,9 @@ _ONE_WAY = {
     "abs": np.absolute,
     "invert": np.invert,
 }
-_SAME_AS_FUNCTION = """all any argmax argmin argpartition argsort choose clip cumprod cumsum diagonal
-dot max mean min nonzero prod put ravel repeat round searchsorted squeeze std sum swapaxes take trace
-var"""
+_SAME_AS_FUNCTION = """all any argmax argmin argpartition argsort choose clip cumprod cumsum
+diagonal dot max mean min nonzero prod put ravel repeat round searchsorted squeeze std sum swapaxes
+take trace var"""
 
 
 def _define(name: str, method: Any) -> None:
@@ -128,7 +128,9 @@ def transpose(self: Traced, *axes: Any) -> Traced:
 @_method
 def item(self: Traced, *index: Any) -> Any:
     element = self[index] if len(index) > 1 else self.reshape(-1)[index or 0]
-    return element.astype(np.float64) if is_float(self.dtype) else plain(element).item()
+    if self.dtype.kind == "b":
+        return bool(element)
+    return element.astype(np.float64 if is_float(self.dtype) else np.int64)
 
 
 @_method

@@ -105,6 +105,23 @@ def meshgrid(*xi: Any, **options: Any) -> tuple[Any, ...]:
     return tuple(axis.ravel()[grid] for axis, grid in zip(axes, grids, strict=True))
 
 
+@implements(np.block)
+def block(arrays: Any) -> Any:
+    def depth(part: Any) -> int:
+        return 1 + depth(part[0]) if type(part) is list else 0
+
+    def rank(part: Any) -> int:
+        return max(map(rank, part)) if type(part) is list else np.ndim(part)
+
+    def join(part: Any) -> Any:
+        if type(part) is list:
+            return np.concatenate([join(inner) for inner in part], -depth(part))
+        return np.reshape(part, (1,) * (ndim - np.ndim(part)) + np.shape(part))
+
+    ndim = max(depth(arrays), rank(arrays))
+    return join(arrays)
+
+
 @implements(np.append)
 def append(arr: Any, values: Any, axis: int | None = None) -> Any:
     return np.concatenate(together(arr, values), axis=axis)

@@ -68,6 +68,38 @@ def median(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     return np.expand_dims(middle, tuple(axes)) if keepdims else middle
 
 
+@implements(np.quantile)
+def quantile(a: Any, q: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
+    rows = sort(np.moveaxis(*_along(a, axis), 0), 0)
+    position = np.multiply(q, len(rows) - 1)
+    below = np.floor(position).astype(np.intp)
+    low, high = rows[below], rows[np.minimum(below + 1, len(rows) - 1)]
+    # A kernel rounds the position at its full size, so the subtraction is traced.
+    weight = (traced(a.interpreter, position) - below).reshape(np.shape(q) + (1,) * (rows.ndim - 1))
+    is_upper, gap = np.reshape(position - below >= 0.5, weight.shape), high - low
+    result = np.where(is_upper, high - gap * (1 - weight), low + gap * weight)
+    result = np.where(np.isnan(rows[-1]), np.nan, result)[()]
+    if not keepdims:
+        return result
+    kept = [1 if axis is None or i == axis % a.ndim else n for i, n in enumerate(a.shape)]
+    return result.reshape(*np.shape(q), *kept)
+
+
+FUNCTIONS[np.percentile] = lambda a, q, *args, **options: quantile(
+    a, np.divide(q, 100), *args, **options
+)
+
+
+@implements(np.lexsort)
+def lexsort(keys: Any, axis: int = -1) -> Any:
+    first, *others = together(*keys)
+    order = argsort(first, axis, "stable")
+    for key in others:
+        by_key = argsort(np.take_along_axis(key, order, axis), axis, "stable")
+        order = np.take_along_axis(order, by_key, axis)
+    return order
+
+
 @implements(np.searchsorted)
 def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
     a, v = together(a, v)

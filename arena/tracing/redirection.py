@@ -22,10 +22,12 @@ from .scalar import elementwise
 
 _CONSTRUCTORS = "arange eye identity indices linspace ones ones_like tri zeros zeros_like"
 _CONVERTERS = "array asanyarray asarray ascontiguousarray asfortranarray"
+# These turn a list into a plain array before they look at what it holds.
+_TAKING_LISTS = "amax amin argmax argsort average cumsum max mean median min prod sort std sum var"
+_MATH_AS_NUMPY = """acos asin atan atan2 copysign cos cosh exp exp2 expm1 fabs hypot isfinite isinf
+isnan log10 log1p log2 pow sin sinh sqrt tan tanh"""
 _MATH = {
-    **{name: getattr(np, name) for name in "cos cosh exp exp2 expm1 fabs hypot isfinite".split()},
-    **{name: getattr(np, name) for name in "isinf isnan log10 log1p log2 sin sinh sqrt".split()},
-    **{name: getattr(np, name) for name in "acos asin atan atan2 copysign pow tan tanh".split()},
+    **{name: getattr(np, name) for name in _MATH_AS_NUMPY.split()},
     **{name: elementwise(getattr(math, name)) for name in ("erf", "erfc", "gamma", "lgamma")},
     "log": lambda x, base=None: np.log(x) if base is None else np.log(x) / np.log(base),
 }
@@ -122,6 +124,15 @@ def _on_traced(implementation: Callable[..., Any], original: Callable[..., Any])
     return dispatch
 
 
+def _taking_lists(original: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **options: Any) -> Any:
+        if args and type(args[0]) in (list, tuple) and (interpreter := innermost(args[0])):
+            return original(traced(interpreter, args[0]), *args[1:], **options)
+        return original(*args, **options)
+
+    return call
+
+
 def _fsum(original: Callable[..., Any]) -> Callable[..., Any]:
     return lambda terms: _on_traced(sum, original)(list(terms))
 
@@ -151,6 +162,8 @@ for _name in _CONSTRUCTORS.split():
     _register(np, _name, _constructor)
 for _name in _CONVERTERS.split():
     _register(np, _name, _converter)
+for _name in _TAKING_LISTS.split():
+    _register(np, _name, _taking_lists)
 for _name in ("empty", "empty_like"):
     _register(np, _name, _empty)
 for _name in ("full", "full_like"):

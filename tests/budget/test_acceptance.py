@@ -106,3 +106,42 @@ def test_empty_and_scalar_outputs():
     assert passes(budget_of(lambda x: np.exp(x) @ x.T, data(3, 0)), np.zeros((3, 3), np.float32))
     assert passes(budget_of(np.exp, data()), np.asarray(np.exp(data())))
     assert fails(budget_of(np.exp, data()), data())
+
+
+def test_only_a_difference_may_make_a_root_nan():
+    x = np.full((1, 7), 0.7, np.float32)
+    assert judged(budget_of(lambda x: x.std(-1), x), NAN) == ([0], 0)
+    one_pass = budget_of(lambda x: np.sqrt(1e-12 + (x * x).mean(-1) - x.mean(-1) ** 2), x)
+    assert judged(one_pass, NAN) == ([], 1)
+
+
+def test_a_masked_nan_may_be_skipped():
+    budget = budget_of(np.add, np.float32([NAN, NAN]), np.float32([-INF, 0]))
+    assert judged(budget, -INF, NAN) == ([], 1)
+    assert judged(budget, -INF, 0) == ([1], 1)
+
+
+def test_an_overflow_in_the_last_step_is_judged():
+    budget = budget_of(np.exp, np.float32([100, 1000, 0]))
+    assert judged(budget, INF, INF, 1) == ([], 0)
+    assert judged(budget, 3e38, NAN, 1) == ([0, 1], 0)
+    assert judged(budget, INF, INF, 1, dtype=np.float64) == ([], 0)
+    assert judged(budget, np.exp(100), INF, 1, dtype=np.float64) == ([], 0)
+
+
+def test_a_bounded_function_of_an_overflow_stays_unjudged():
+    budget = budget_of(lambda x: np.sin(x * x), np.float32([1e30, 0]))
+    assert judged(budget, NAN, 0) == ([], 1)
+
+
+def test_a_result_that_underflows_is_judged():
+    budget = budget_of(np.square, np.float32([1e-30, 2e-30]))
+    assert judged(budget, 0, 1e-30) == ([1], 0)
+
+
+def test_large_outputs_are_assessed_in_blocks():
+    x = data(3, 30_000)
+    budget, actual = budget_of(lambda x: x / abs(x).sum(0), x), x / abs(x).sum(0)
+    assert passes(budget, actual)
+    actual[2, -1] *= 1.0001
+    assert np.argwhere(budget.assess(actual, actual.dtype).wrong).tolist() == [[2, 29_999]]

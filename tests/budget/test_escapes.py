@@ -60,8 +60,14 @@ def test_an_escape_falls_back_with_a_reason(name):
 def test_integers_cannot_take_float_arithmetic_out_of_the_trace():
     q = np.arange(8)
     assert budget_of(lambda q: (q * 0.1).sum(), q).bound > 0
-    [budget] = budgets_of(lambda q: signal.lfilter([0.3, 0.7], [1], q), q)
-    assert budget.method == "sampled"
+    assert budget_of(lambda q: sum(n * 0.1 for n in q.tolist()), q).bound > 0
+    table = np.linspace(0, 1, 8)
+    for baseline in (
+        lambda q: signal.lfilter([0.3, 0.7], [1], q),
+        lambda q: table[q].sum(),
+        lambda q: np.array([sum(int(n) * 0.1 for n in q)]),
+    ):
+        assert budgets_of(baseline, q)[0].method == "sampled"
 
 
 def test_a_decided_branch_is_followed():

@@ -15,6 +15,7 @@ from arena.dtypes import widen
 from arena.tracing import Interpreter, trace
 
 erf = arena.elementwise(math.erf)
+TABLE = np.linspace(0.1, 2, 6)
 vectorized_erf = np.vectorize(math.erf)
 
 
@@ -143,6 +144,11 @@ IDIOMS = {
     "diff": lambda x, y: np.diff(x / 3, prepend=0) + np.polyval([0.3, 1, 2], y),
     "along an axis": lambda x, y: np.apply_along_axis(lambda row: row / abs(row).sum(), 0, x),
     "grid": lambda x, y: sum(np.meshgrid(x[0] / 3, np.arange(3), indexing="ij")),
+    "lists": lambda x, y: np.max([x / 3, y], axis=0) + np.mean([np.sum([x, y]), x[0, 0]]),
+    "block": lambda x, y: np.block([[x / 3, y], [np.zeros((1, 6)), y[:1] / 7]]),
+    "percentile": lambda x, y: x / np.percentile(abs(y), 90, axis=1, keepdims=True),
+    "lexsort": lambda x, y: (y[0] / 3)[np.lexsort((-np.arange(6), np.rint(x[0])))],
+    "plain table": lambda x, y: (np.take(TABLE, x.argmax(1)) + TABLE[y.argmin(1)]) * x[:, 0],
     "float32 steps": lambda x, y: (x.astype(np.float32) * 0.1 + y.astype(np.float32)).sum(1),
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from budget_checks import KINDS, budget_of, budgets_of, data, fails, passes
+from budget_checks import KINDS, budget_of, data, fails
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
@@ -173,3 +173,21 @@ def run(name, library, inputs):
 def operands(name, kind, dtype, seed=0):
     shapes = OPERATORS[name][0]
     return [data(*s, kind=kind, dtype=dtype, seed=10 * seed + i) for i, s in enumerate(shapes)]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(("name", "library"), CASES)
+def test_a_library_kernel_passes_on_any_data(name, library):
+    baseline = OPERATORS[name][1]
+    for dtype in ("float32", "bfloat16", "float16", "float64"):
+        # JAX would compile each kernel again, and torch's softplus returns x itself beyond 20.
+        if dtype == "float64" and (library == "jax" or name == "softplus"):
+            continue
+        for kind in KINDS:
+            inputs = operands(name, kind, dtype)
+            assert not fails(budget_of(baseline, *inputs), run(name, library, inputs)), (
+                dtype,
+                kind,
+            )
+    inputs = operands(name, "normal", "float32")
+    assert fails(budget_of(baseline, *inputs), run(name, library, inputs) * np.float32(1.0002))

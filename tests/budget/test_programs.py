@@ -31,13 +31,15 @@ STEPS = [
     *(np.hypot, np.logaddexp, np.copysign, np.matmul, assigns, scatters),
     *[
         lambda x, y, function=function: function(x)
-        for function in (np.exp, np.log, np.sqrt, np.tanh, np.sin, np.log1p, np.abs, np.negative)
+        for function in (np.exp, np.log, np.tanh, np.sin, np.log1p, np.abs, np.negative)
         + (np.floor, np.rint, np.sign, np.square, np.reciprocal, special.erf, special.expit)
-        + (np.transpose, np.sort, np.arcsin)
+        + (np.transpose, np.sort)
     ],
     *map(spread, [lambda x: x.sum(0), lambda x: x.max(0), lambda x: x.var(0), lambda x: x.prod(0)]),
     lambda x, y: x * 0.1 + 3,
     lambda x, y: x**3,
+    lambda x, y: np.sqrt(x - y),
+    lambda x, y: np.arcsin(np.clip(x, -1, 1)),
     lambda x, y: abs(x) ** -0.3,
     lambda x, y: x % 3 + y // 2,
     lambda x, y: x.cumsum(1),
@@ -99,6 +101,28 @@ def rejected(seed, dtype, compute=None):
             terms = trace(Stepwise(compute), run, [(widen(x), None) for x in inputs])
             results = [term[0] for term in terms]
         else:
-            results = run(*[x.astype(np.longdouble if dtype == "float64" else "f") for x in inputs])
+            results = run(*[x.astype(np.float32) for x in inputs])
     results = [narrow(result.astype(np.float64), np.dtype(dtype)) for result in results]
     return [i for i, pair in enumerate(zip(budgets, results, strict=True)) if fails(*pair)]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "compute", "programs"),
+    [
+        ("float32", None, 1500),
+        ("float16", None, 300),
+        *[(d, d, 200) for d in ("float16", "bfloat16")],
+    ],
+)
+def test_a_stepwise_kernel_passes(dtype, compute, programs):
+    assert [seed for seed in range(programs) if rejected(seed, dtype, compute)] == []
+
+
+def test_a_kernel_with_undeclared_narrow_steps_fails():
+    caught = 0
+    for seed in range(100):
+        run, inputs = program(seed), [data(4, 4, seed=seed + i) for i in range(2)]
+        terms = trace(Stepwise("float16"), run, [(widen(x), None) for x in inputs])
+        results = [term[0].astype(np.float32) for term in terms]
+        caught += any(map(fails, budgets_of(run, *inputs), results))
+    assert caught >= 90  # the others only move or round their inputs

@@ -210,6 +210,10 @@ def test_int8_products_are_exact():
     right = a.astype(np.int32) @ a.T.astype(np.int32)
     assert passes(budget, right)
     assert fails(budget, right.astype(np.float32).astype(np.int32))
+    in_floats = budget_of(lambda a: a.astype(float) @ a.T, a, dtype="int8")
+    assert passes(in_floats, right)
+    assert fails(in_floats, right.astype(np.float32).astype(np.int32))
+    assert passes(in_floats, a.astype(np.float32) @ a.T)
 
 
 @pytest.mark.parametrize("length", [1, 2, 1000])
