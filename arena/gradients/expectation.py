@@ -21,7 +21,6 @@ from .tape import Tape
 
 _SIMULATIONS, _AT_ONCE = 12, 4
 _DEVIATIONS = 6  # of the simulated error, in an allowance
-_KINK_REACH = 16  # in roundings of the inputs
 _OPAQUE_ROUNDINGS = 1024  # nothing is known of the formula behind finite differences
 
 Allowances = Mapping[str, Any]
@@ -188,25 +187,27 @@ class GradientExpectation(Expectation):
 
         x = np.concatenate([self._tensors[name].ravel() for name in wanted])
         reference, found, smooth = joined(self.references), joined(actual), self.budgets
-        reach = min(_KINK_REACH * self._roundoff, 2.0**-7)
-        rng = np.random.default_rng(self.subject.seed)
-        below, above, ties = kinks.find(gradient, x, reference, found, reach, rng)
-        self._smooth, self.budgets = smooth, _widened(smooth, split(below), split(above), True)
-        score = super().judge(actual)
-
-        size = np.abs(reference) + np.abs(found)
+        self._smooth, size = smooth, np.abs(reference) + np.abs(found)
         allowed = joined({name: smooth[name].radius for name in names})
-        if score.method == "sampled":
+        if smooth[names[0]].method == "sampled":
             allowed = np.minimum(allowed, size / 64 + 2.0**-16 * self._upstream_size)
         allowed += 2 * self._storage.roundoff * size + self._storage.smallest_subnormal
-        masks = split(kinks.unbalanced(ties, found - reference, allowed))
-        if wrong := {name: mask for name, mask in masks.items() if mask.any()}:
+
+        around = kinks.Neighbourhood(gradient, x, reference, self.subject.seed)
+        for below, above, ties in around.kinks(found, self._roundoff):
+            self.budgets = _widened(smooth, split(below), split(above), on_purpose=True)
+            try:
+                score = super().judge(actual)
+            except Fault as fault:
+                failure = fault
+                continue
+            masks = split(kinks.unbalanced(ties, found - reference, allowed))
+            if not (wrong := {name: mask for name, mask in masks.items() if mask.any()}):
+                return score
             self.budgets = smooth
-            message = (
-                f"In {next(iter(wrong))}, tied elements' shares do not add up to the gradient."
-            )
-            raise Fault("values", message, dict(actual), wrong)
-        return score
+            message = f"The shares of tied elements do not add up in {next(iter(wrong))}."
+            failure = Fault("values", message, dict(actual), wrong)
+        raise failure
 
 
 def _widened(

@@ -4,15 +4,13 @@ Kernels use the saved output (tanh, sigmoid, softmax), saved statistics (layer n
 forms built on them. Random roundings in those places show what each gradient may lose by it.
 """
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..dtypes import FloatFormat
-from ..tracing import Term
-from .tape import Node, Tape
+from .tape import Node, Pull, Tape
 from .transposes import Scattered
 
 _LINEAR = """input move select scatter add subtract negative positive conjugate absolute fabs
@@ -21,7 +19,7 @@ _UNROUNDED = frozenset(
     _LINEAR.split()
     + [f"{step} {by}" for step in ("reduce", "scan") for by in ("add", "maximum", "minimum")]
 )
-_PRODUCTS = ("multiply", "square", "contract")
+_PRODUCTS = ("multiply", "square", "scale", "contract")
 _EXPONENTIALS = ("exp", "exp2")
 
 
@@ -31,10 +29,7 @@ def has_intermediates(tape: Tape) -> bool:
     for node in tape.nodes:
         if node.kind not in _UNROUNDED:
             is_summed = any(parent.value.size < node.value.size for parent, _ in node.edges)
-            is_scaling = node.kind == "divide" and len(node.edges) == 1
-            is_single = node.kind == "contract" or (
-                (node.kind in _PRODUCTS or is_scaling) and not is_summed
-            )
+            is_single = node.kind == "contract" or (node.kind in _PRODUCTS and not is_summed)
             steps += 1 if is_single else 2
     return steps > 1
 
@@ -46,47 +41,66 @@ class RoundingTape(Tape):
         self.dropped = set(exact.dropped)
         # In a wide format, the saved value is itself a few roundings off.
         self.roundoff = storage.roundoff * (4 if storage.digits >= 24 else 1)
-        self.underflow = storage.smallest_subnormal / 2
-        self._slack: dict[Node, Any] = {}
+        self.underflow, self.largest = storage.smallest_subnormal / 2, storage.largest
+        self._slack: dict[Node, Any] = {}  # of the gradient of an exponential's argument
+        self._blur: dict[Node, Any] = {}  # of a gradient that comes out of a contraction
 
     def _noise(self, value: Any) -> Any:
-        # Equal values round alike, so a part of the error is common to all.
-        return self.rng.uniform(-1, 1, np.shape(value)) + (self.rng.random() - 0.5)
+        # Equal values round alike, so a part is common to all. Fixed sizes make few runs suffice.
+        own, common = self.rng.random(np.shape(value), np.float32), self.rng.random()
+        return np.where(own < 0.5, -0.6, 0.6) + (0.35 if common < 0.5 else -0.35)
 
-    def _rounded(self, value: Any, underflows: float = 1) -> Any:
-        step = self.roundoff * value + np.copysign(underflows * self.underflow, value) * (
-            value != 0
-        )
+    def _rounded(self, value: Any, underflows: float = 0) -> Any:
+        step = self.roundoff * value
+        if underflows:
+            step = step + underflows * self.underflow * np.sign(value)
         return value + step * self._noise(value)
 
     def upstream(self, g: Any) -> Any:
-        return self._rounded(g, 0)
+        return self._rounded(g)
 
-    def saved(self, kind: str, value: Any, terms: Sequence[Term]) -> Any:
-        is_scaling = kind == "divide" and terms[1][1] is None
-        if is_scaling or kind in _PRODUCTS or (kind in _UNROUNDED and kind != "reduce add"):
+    def saved(self, kind: str, value: Any) -> Any:
+        if kind in _PRODUCTS or (kind in _UNROUNDED and kind != "reduce add"):
             return value
         # A probability underflows where its exponential, a row's total times larger, does not.
         return self._rounded(value, self._longest_sum if kind in _EXPONENTIALS else 0)
 
-    def passed_back(self, node: Node, parent: Node, g: Any, share: Any) -> Any:
+    def passed_back(self, node: Node, parent: Node, g: Any, pull: Pull) -> Any:
+        if node.kind == "divide" and len(node.edges) == 2:
+            share = pull(self._of_quotient(node, parent, g))
+        else:
+            share = pull(g)
         if type(share) is Scattered:
             return share
+        if node.kind == "contract" and parent.kind == "divide":
+            self._blur[parent] = pull(self.roundoff * g * self._noise(g))
         # From `y = 1 / (1 + e)` or `y = e - 1` a kernel recovers `e` by a subtraction.
         adds_constant = node.kind in ("add", "subtract", "log1p") and len(node.edges) == 1
         if adds_constant and parent.kind in _EXPONENTIALS and share.shape == g.shape:
             self._slack[parent] = g if node.kind == "log1p" else g * node.value
         if node.kind in _EXPONENTIALS:
-            if self._logarithm:
-                # It recovers a probability as the exponential of a rounded logarithm.
-                exponent = np.where(np.isfinite(parent.value), np.abs(parent.value), 0)
-                share = share * np.exp(
-                    np.minimum(self.roundoff * (exponent + self._logarithm), 1) * self._noise(g)
-                )
-            share = share + self.roundoff * self._slack.get(node, 0) * self._noise(g)
-        if node.kind not in _UNROUNDED:
-            share = share + self.underflow * self._noise(share) * (share != 0)
-        return share
+            return self._of_exponential(node, parent, share)
+        if node.kind in _UNROUNDED:
+            return share
+        return share + self.underflow * self._noise(share) * (share != 0)
+
+    def _of_quotient(self, node: Node, parent: Node, g: Any) -> Any:
+        """Kernels take the two terms from different values: attention's from its saved output."""
+        g = self._rounded(g) + self._blur.get(node, 0) * self._noise(g) * 2
+        if parent is node.edges[1][0]:
+            slope = np.abs(node.value / parent.value)
+            lost = self.underflow / np.where(slope > 0, slope, np.inf)
+            g = np.where(slope > self.largest, np.nan, g * (1 + lost * self._noise(g)))
+        return g
+
+    def _of_exponential(self, node: Node, parent: Node, share: Any) -> Any:
+        if self._logarithm:
+            # A probability is recovered from a rounded logarithm, by a rounded subtraction.
+            exponent = np.where(np.isfinite(parent.value), np.abs(parent.value), 0)
+            error = np.minimum(self.roundoff * (exponent + 1.5 * self._logarithm), 1)
+            share = share * np.exp(error * self._noise(share))
+        slack = self.roundoff * self._slack.get(node, 0) * self._noise(share)
+        return self._rounded(share, 1) + slack
 
     @cached_property
     def _longest_sum(self) -> float:

@@ -25,12 +25,12 @@ class Node:
     value: Any
     edges: list[tuple["Node", Pull]]
     arrived: list[Any] = field(default_factory=list)
-    is_shift: bool = False  # a maximum that is subtracted again, as in a softmax
+    shift: "Node | None" = None  # the maximum or the mean that this one subtracts
 
     def source(self) -> "Node":
-        """The node that this one only rearranges."""
+        """The node that this one only rearranges or scales."""
         node = self
-        while node.kind in ("move", "select") and len(node.edges) == 1:
+        while node.kind in ("move", "select", "scale") and len(node.edges) == 1:
             node = node.edges[0][0]
         return node
 
@@ -60,33 +60,31 @@ class Tape(Interpreter):
         return [transposes.total(node.arrived, x.shape) for x, node in terms if node is not None]
 
     def _backward(self) -> None:
-        has_shifts, largest = any(node.is_shift for node in self.nodes), 0.0
+        shifted: dict[Node, float] = {}  # the size of the gradient where each shift is subtracted
         for position, node in reversed(list(enumerate(self.nodes))):
             if not node.arrived:
                 continue
             g, node.arrived = transposes.total(node.arrived, node.value.shape), []
-            if has_shifts:
-                # What reaches a softmax's maximum is a sum that cancels. Passing it on would charge
-                # one element with the rounding errors of its whole row.
-                size = np.abs(peek(g)).max(initial=0)
-                largest = max(largest, size)
-                if node.is_shift and size <= 2.0**-40 * largest:
-                    self.dropped.add(position)
-                if position in self.dropped:
-                    continue
-            for parent, pull in node.edges:
-                parent.arrived.append(self.passed_back(node, parent, g, pull(g)))
+            if node.shift:
+                shifted[node.shift] = np.abs(peek(g)).max(initial=0)
+            # What reaches the maximum of a softmax, or the mean of a variance, is a sum that
+            # cancels. Closed forms leave it out, and it would add its whole row's rounding errors.
+            if node in shifted and np.abs(peek(g)).max(initial=0) < 2.0**-42 * shifted[node]:
+                self.dropped.add(position)
+            if position not in self.dropped:
+                for parent, pull in node.edges:
+                    parent.arrived.append(self.passed_back(node, parent, g, pull))
 
     # Three places where a subclass adds the roundings of a real backward pass.
 
     def upstream(self, g: Any) -> Any:
         return g
 
-    def saved(self, kind: str, value: Any, terms: Sequence[Term]) -> Any:
+    def saved(self, kind: str, value: Any) -> Any:
         return value
 
-    def passed_back(self, node: Node, parent: Node, g: Any, share: Any) -> Any:
-        return share
+    def passed_back(self, node: Node, parent: Node, g: Any, pull: Pull) -> Any:
+        return pull(g)
 
     def _noted(self, kind: str, value: Any, terms: Sequence[Term], pulls: Sequence[Any]) -> Term:
         pairs = zip(terms, pulls, strict=True)
@@ -104,10 +102,9 @@ class Tape(Interpreter):
         if (rules := derivatives.rules_of(function)) is None:
             self.give_up(f"the derivative of {function.__name__} is not known")
         kind = derivatives.name_of(function)
-        y = self.saved(kind, y, terms) if any(rules) else y
-        if kind == "subtract" and terms[0][1] and terms[1][1]:
-            top = terms[1][1].source()
-            top.is_shift = top.kind == "reduce maximum"
+        if kind == "divide" and terms[1][1] is None:
+            kind = "scale"
+        y = self.saved(kind, y) if any(rules) else y
 
         def pull(rule: derivatives.Rule, shape: tuple[int, ...], g: Any) -> Any:
             share = rule(g, y, *operands)
@@ -117,7 +114,12 @@ class Tape(Interpreter):
             return unbroadcast(share, shape)
 
         pairs = zip(rules, operands, strict=True)
-        return self._noted(kind, y, terms, [r and partial(pull, r, np.shape(x)) for r, x in pairs])
+        pulls = [rule and partial(pull, rule, np.shape(x)) for rule, x in pairs]
+        y, node = self._noted(kind, y, terms, pulls)
+        if kind == "subtract" and len(node.edges) == 2:
+            statistic = terms[1][1].source()
+            node.shift = statistic if statistic.kind.startswith("reduce") else None
+        return y, node
 
     def select(self, condition: Term, chosen: Term, otherwise: Term) -> Term:
         self._selects, mask = True, condition[0]
@@ -136,7 +138,7 @@ class Tape(Interpreter):
 
     def reduce(self, ufunc: np.ufunc, term: Term, axes: tuple[int, ...], keepdims: bool) -> Term:
         kind, y = f"reduce {ufunc.__name__}", super().reduce(ufunc, term, axes, keepdims)[0]
-        y = self.saved(kind, y, [term]) if term[1] else y
+        y = self.saved(kind, y) if term[1] else y
         pull = partial(transposes.of_reduction, ufunc, y=y, x=term[0], axes=axes)
         return self._noted(kind, y, [term], [pull])
 
