@@ -62,9 +62,15 @@ def _run(function: Any, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> N
         _execute(jitted, _checked(grid(bound) if callable(grid) else grid), bound, types)
 
 
-def _execute(jitted: Any, grid: tuple[int, ...], bound: dict[str, Any], types: list[Any]) -> None:
-    # The interpreter needs to know the signs of integers, which the compiler's types do not have.
+@contextmanager
+def executing() -> Iterator[None]:
+    # The builder needs to know the signs of integers, which the compiler's types do not have.
     with Swap(tl.dtype, to_ir=lambda dtype, builder: dtype), np.errstate(all="ignore"):
+        yield
+
+
+def _execute(jitted: Any, grid: tuple[int, ...], bound: dict[str, Any], types: list[Any]) -> None:
+    with executing():
         BUILDER.memory = Memory([])
         values = {n: _value(v, t[0]) for (n, v), t in zip(bound.items(), types, strict=True)}
         program = language.callee(jitted)

@@ -31,7 +31,7 @@ class Memory:
     def check_write(self, addresses: np.ndarray, mask: np.ndarray, size: int) -> None:
         outside = self._outside(addresses, mask, size)
         if outside is not None:
-            count = np.count_nonzero(outside)
+            count = int(outside.sum())
             raise Fault(
                 "stray write",
                 f"The kernel wrote {count} element{'s' * (count > 1)} outside all of its tensors.",

@@ -26,14 +26,15 @@ def _quotient(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _rules() -> dict[tuple[str, Any, Any], tuple[Callable[..., Any], Any]]:
     """The function and the result's dtype, by operator and the kinds of both operands."""
-    rules = {}
-    for dtype, partners, others in [
+    rules: dict[tuple[str, Any, Any], tuple[Callable[..., Any], Any]] = {}
+    table: list[tuple[Any, list[Any], dict[str, Any]]] = [
         (tl.int32, [int], {"mod": np.fmod, "floordiv": _quotient}),
         (tl.int64, [int, "int32"], {"mod": np.fmod, "floordiv": _quotient}),
         (tl.float32, [int, float], {"truediv": np.divide}),
-    ]:
+    ]
+    for dtype, partners, others in table:
         for partner in (dtype.name, *partners):
-            for method, function in (_COMPARISONS | _ARITHMETIC | others).items():
+            for method, function in {**_COMPARISONS, **_ARITHMETIC, **others}.items():
                 rule = function, tl.int1 if method in _COMPARISONS else dtype
                 rules[method, dtype.name, partner] = rules[method, partner, dtype.name] = rule
     rules["and", "int1", "int1"] = np.bitwise_and, tl.int1
