@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .replay.breadcrumb import Breadcrumb
-    from .replay.record import Record
+    from .replay.player import Player
     from .report.model import Report
 
 
@@ -19,7 +19,9 @@ class Surroundings:
     """Those of a script. The pytest plugin and `arena replay` put their own in place."""
 
     breadcrumb: Breadcrumb | None = None  # where a crash or a hang will be looked into
-    remembers = True  # failures are saved, and saved ones run first
+    replay: Player | None = None  # then nothing is saved, and no saved failure runs first
+    may_be_bypassed = True  # a replay may import a check's functions instead of using `entry`
+    has_broken_place = False
 
     def __init__(self) -> None:
         self.defaults: dict[str, Any] = {}  # for the options that a call does not state
@@ -36,16 +38,29 @@ class Surroundings:
     def entry(self) -> dict[str, Any]:
         """How another process reaches the code that is running. Paths are relative to the root."""
         main = sys.modules.get("__main__")
-        if spec := getattr(main, "__spec__", None):
+        spec = getattr(main, "__spec__", None)
+        if spec and not spec.name.startswith(("ipykernel", "IPython", "_pyrepl")):
             return {"module": spec.name, "arguments": sys.argv[1:]}
-        if (path := getattr(main, "__file__", None)) and os.path.isfile(path):
+        if not spec and (path := getattr(main, "__file__", None)) and os.path.isfile(path):
             return {"script": os.path.relpath(path, self.root()), "arguments": sys.argv[1:]}
         return {}
 
-    def begin(self, record: Record) -> None:
-        """A verdict is about to be reached."""
+    def scope(self) -> str:
+        """The test or script within which a lambda's name means something."""
+        entry = self.entry()
+        return entry.get("script") or entry.get("module") or ""
 
-    def observe(self, report: Report, record: Record) -> None:
+    def test_module(self) -> str | None:
+        return None
+
+    def watch(self) -> Breadcrumb | None:
+        """The breadcrumb, which is made when the first verdict needs it."""
+        return self.breadcrumb
+
+    def saved(self, report: Report, name: str, data: bytes) -> None:
+        """This file was made for a failure, whether or not it could be written."""
+
+    def observe(self, report: Report) -> None:
         """A verdict was reached."""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from . import catalogue, places, registry
+from . import catalogue, places, registry, surroundings
 from .case import TestCase
 from .engine import performance
 from .engine.subject import Options, Subject
@@ -27,7 +27,7 @@ class Arena:
         *,
         alias: str = "def",
         dtype: Any = "float32",
-        seed: int = 0,
+        seed: int | None = None,  # 0, unless --arena-seed says otherwise
         abs_error: float | None = None,
         rel_error: float | None = None,
         **options: Any,
@@ -38,8 +38,11 @@ class Arena:
         case.check_complete()
         self.case = case
         self.settings = case.settings()
+        options = (
+            surroundings.current().defaults | options | ({} if seed is None else {"seed": seed})
+        )
         self.options = Options(
-            alias=alias, dtype=dtype, seed=seed, abs_error=abs_error, rel_error=rel_error, **options
+            alias=alias, dtype=dtype, abs_error=abs_error, rel_error=rel_error, **options
         )
         self.place = places.require(place)
 

@@ -26,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     command = _Command()
     code = int(pytest.main(["--arena-command", *args.words], plugins=[command]))
+    if code == pytest.ExitCode.INTERRUPTED and command.has_stopped_at_failure():
+        code = pytest.ExitCode.TESTS_FAILED.value
     return 2 if code == pytest.ExitCode.TESTS_FAILED and command.errors() else code
 
 
@@ -35,11 +37,16 @@ class _Command:
     @pytest.hookimpl(wrapper=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
         self.config, option = config, config.option
-        if config.pluginmanager.hasplugin("xdist") and not _needs_this_process(option):
-            if option.numprocesses is None and not option.tx:
-                is_whole = config.args_source is not config.ArgsSource.ARGS and not option.arena_op
-                option.numprocesses = min(_cores(), _MOST_WORKERS) if is_whole else 1
+        is_open = getattr(option, "numprocesses", 0) is None and not option.tx
+        if is_open and not _needs_this_process(option):
+            is_whole = config.args_source is not config.ArgsSource.ARGS and not option.arena_op
+            option.numprocesses = min(_cores(), _MOST_WORKERS) if is_whole else 1
         return (yield)
+
+    def has_stopped_at_failure(self) -> bool:
+        """xdist calls it an interruption when -x stops its workers."""
+        session: Any = self.config and self.config.pluginmanager.getplugin("dsession")
+        return bool(session and session.maxfail and session.countfailures >= session.maxfail)
 
     def errors(self) -> int:
         results: Any = self.config and self.config.pluginmanager.getplugin("arena-results")

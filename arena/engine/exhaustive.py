@@ -107,6 +107,7 @@ class EveryValue:
         )
         try:
             expected = Expectation(self.subject, self.trial, {self.name: full})
+            self.lab.announce(replace(self.trial, tensors={**self.trial.tensors, self.name: full}))
             self.launch.fill(tensors={self.name: full})
             self.launch.check_requirements()
             [(output, actual)] = self.launch.call().items()

@@ -11,6 +11,7 @@ from ..report.difference import Difference
 from ..report.model import Failure
 from .expectation import Expectation
 from .lab import Outcome
+from .trial import Trial
 
 _ARENA = Path(__file__).parents[1]
 
@@ -28,6 +29,19 @@ def failure_of(outcome: Outcome) -> Failure:
             for name, wrong in fault.wrong.items()
         ],
         traceback=_kernel_traceback(fault.__cause__) if fault.__cause__ else None,
+    )
+
+
+def failure_of_hang(trial: Trial, hang: BaseException, timeout: float) -> Failure:
+    from ..replay.obituary import hang_message
+
+    frames = [f for f in traceback.extract_tb(hang.__traceback__) if not is_own_frame(f.filename)]
+    return Failure(
+        kind="hang",
+        message=hang_message(timeout),
+        operands=trial.operands(),
+        sizes={name: size for name, size in trial.source.sizes.items() if name.isidentifier()},
+        traceback="".join(traceback.format_list(frames)) or None,
     )
 
 

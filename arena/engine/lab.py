@@ -1,6 +1,7 @@
 """Runs single trials: for the search, and for the experiments that follow a failure."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ..domain import LeftOut
 from ..errors import UsageError
@@ -10,6 +11,9 @@ from .fault import Fault
 from .guards import examine
 from .subject import Subject
 from .trial import Trial
+
+if TYPE_CHECKING:
+    from ..replay.record import Record
 
 
 @dataclass(slots=True)
@@ -27,11 +31,18 @@ class Outcome:
 class Lab:
     subject: Subject
     notes: set[str] = field(default_factory=set)
+    record: "Record | None" = None
+
+    def announce(self, trial: Trial) -> None:
+        """Say which trial is next, in case that the process does not survive it."""
+        if self.record:
+            self.record.before_trial(trial)
 
     def run(self, trial: Trial, calls: int | None = None) -> Outcome:
         """Raises `LeftOut` for a trial outside the operator's domain or the kernel's limits."""
         kernel = self.subject.kernel
         kernel.check_call(len(trial.op.inputs), trial.op.attrs)
+        self.announce(trial)
         expected = getattr(trial.case, "expectation_type", Expectation)(self.subject, trial)
         try:
             outcome = Outcome(expected, score=examine(expected, self.notes, calls))

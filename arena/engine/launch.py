@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import has_strides
+from .. import surroundings
 from ..domain import LeftOut
 from ..errors import UsageError
 from ..probes.layouts import FAR
@@ -98,12 +99,17 @@ class Launch:
 
     def run(self, call: Callable[[], Any]) -> Any:
         __tracebackhide__ = True
+        if breadcrumb := surroundings.current().breadcrumb:
+            breadcrumb.enter()
         try:
             return self.subject.place.run(call, self._all, self._arrays)
         except (Fault, UsageError):
             raise
         except (Exception, SystemExit) as error:
             raise Fault("raised", f"The kernel raised {type(error).__name__}: {error}") from error
+        finally:
+            if breadcrumb:
+                breadcrumb.leave()
 
     def call(self) -> dict[str, np.ndarray]:
         """Run the kernel, check its memory, and give its outputs. The buffers end as filled."""

@@ -38,12 +38,20 @@ class Search:
         self._check_size_names(declared.source)
         if declared.source.sizes or declared.source.inputs:
             self.space = Space.of(self.subject, declared.source, declared.op)
-        if failure := self._first_failure_among(iter([lambda: declared])):
-            return failure
+        for make in (*self._remembered(), lambda: declared):
+            if failure := self._first_failure_among(iter([make])):
+                return failure
         for probe in self._probes(self.space) if self.space else ():
             if failure := self._first_failure_among(self._with_remedies(probe)):
                 return failure
         return self._every_value()
+
+    def _remembered(self) -> Iterator[Callable[[], Trial]]:
+        """Trials that have failed before: a regression test's, and the saved one."""
+        if example := self.subject.options.example:
+            yield lambda: self.subject.trial(Probe.of_example(example))
+        if saved := self.lab.record and self.lab.record.saved_trial(self.space):
+            yield lambda: saved
 
     def _every_value(self) -> Outcome | None:
         subject, sweep = self.subject, None
@@ -102,7 +110,12 @@ class Search:
         if plan.over_the_cap:
             self.tally.leave_out(f"past the work of {options.effort} effort", plan.over_the_cap)
         thorough = options.effort == "thorough" and not subject.place.simulated
-        return plan.probes + requested(space, huge_offsets=options.huge_offsets, thorough=thorough)
+        return plan.probes + requested(
+            space,
+            huge_offsets=options.huge_offsets,
+            thorough=thorough,
+            negative_strides=subject.arrays == "numpy",
+        )
 
     def _baseline_run(self, probe: Probe) -> Callable[[], int]:
         trial = self.subject.trial(probe)

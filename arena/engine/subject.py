@@ -36,6 +36,7 @@ class Options(Model):
     exhaustive: bool = False  # all 2^32 values, for a unary float32 kernel
     huge_offsets: bool = False  # views whose offsets pass 2^31
     protect_pages: bool = False  # buffers that end at a protected page
+    example: dict[str, Any] | None = None  # a trial to run first, as a regression test states it
 
 
 @dataclass(slots=True)

@@ -3,15 +3,19 @@
 import numpy as np
 
 from ..dtypes import is_float
-from ..errors import PrecisionError
+from ..errors import PrecisionError, UsageError
+from ..probes.space import Space
+from ..replay.breadcrumb import Hang
+from ..replay.record import Record
 from ..report.model import Accuracy, Report
 from .expectation import Expectation
-from .findings import failure_of
+from .findings import failure_of, failure_of_hang
 from .lab import Lab, Outcome
 from .search import Search
 from .shrink import Mattered, Shrinker
 from .subject import Subject
 from .tally import Tally
+from .trial import Trial
 
 
 def blank_report(subject: Subject) -> Report:
@@ -31,8 +35,34 @@ def blank_report(subject: Subject) -> Report:
 def decide(subject: Subject) -> Report:
     """The report of a kernel that passed. Raises `PrecisionError` for one that did not."""
     __tracebackhide__ = True
-    report, lab = blank_report(subject), Lab(subject)
-    tally = Tally(report)
+    report = blank_report(subject)
+    record = Record(subject, report)
+    around = record.around
+    if around.has_broken_place and subject.place.is_broken():
+        raise UsageError(
+            f"an earlier kernel left {subject.place.name} unusable in this process; "
+            "under `arena run` or `pytest -n 1`, a fresh worker takes over"
+        )
+    if around.replay:
+        around.replay.offer(record)
+    try:
+        cause = _reach(report, record)
+    except Hang as hang:
+        cause, trial = None, describe_hang(report, record, hang)
+        record.save(trial, trial, subject.kernel.history.trials())
+    finally:
+        record.close()
+    around.observe(report)
+    if report.passed:
+        return report
+    around.has_broken_place |= subject.place.is_broken()
+    raise PrecisionError(report) from cause
+
+
+def _reach(report: Report, record: Record) -> BaseException | None:
+    """Fill in the report. Gives the error that a failing kernel raised, if it did."""
+    __tracebackhide__ = True
+    lab, tally = Lab(record.subject, record=record), Tally(report)
     search = Search(lab, tally)
     # Probes overflow on purpose, and a warning that pytest turns into an error is no verdict.
     with np.errstate(all="ignore"):
@@ -42,19 +72,35 @@ def decide(subject: Subject) -> Report:
             if search.passed and report.accuracy.method == "stated":
                 report.accuracy.stated_over_derived = _stated_over_derived(search.passed.expected)
             report.notes += sorted(lab.notes)
-            return report
-        smallest = _explain(report, search, found)
+            return None
+        history = lab.subject.kernel.history.trials()
+        smallest = explain(report, lab, search.space, found)
+        record.save(smallest.trial, found.trial, history)
     assert smallest.fault
-    raise PrecisionError(report) from smallest.fault.__cause__
+    return smallest.fault.__cause__
 
 
-def _explain(report: Report, search: Search, found: Outcome) -> Outcome:
-    subject, smallest, mattered = search.subject, found, Mattered()
-    if search.space and not subject.place.is_broken():
-        shrinker = Shrinker(search.lab, search.space, found)
+def describe_hang(report: Report, record: Record, hang: Hang) -> Trial:
+    """A hang is not shrunk: every step would take the whole timeout."""
+    assert record.latest and record.breadcrumb
+    report.status = "failed"
+    report.failure = failure_of_hang(record.latest, hang, record.breadcrumb.timeout)
+    return record.latest
+
+
+def explain(report: Report, lab: Lab, space: Space | None, found: Outcome) -> Outcome:
+    """Shrink a failure within `space`, and put it on the report."""
+    subject, smallest, mattered = lab.subject, found, Mattered()
+    if space and not subject.place.is_broken():
+        shrinker = Shrinker(lab, space, found)
         smallest, mattered = shrinker.shrink(), shrinker.mattered
     report.status, report.failure = "failed", failure_of(smallest)
     report.failure.mattered = mattered.sentences()
+    if not subject.place.is_broken():
+        from ..diagnosis import Evidence, diagnose
+
+        evidence = Evidence(lab, space, found, smallest, mattered)
+        report.failure.cause, report.failure.diagnosis = diagnose(evidence) or (None, None)
     report.coverage.trials += 1
     _describe_tolerance(report.accuracy, smallest)
     return smallest

@@ -36,7 +36,12 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(recorder, "arena-recorder")
     if not options.is_worker(config):
         config.pluginmanager.register(results, "arena-results")
+    if not options.is_worker(config) and getattr(config.option, "tx", None):
+        from .crashes import Crashes
+
+        config.pluginmanager.register(Crashes(config, recorder), "arena-crashes")
     stack = ExitStack()
+    stack.callback(recorder.close)
     stack.enter_context(surroundings.inside(recorder))
     config.add_cleanup(stack.close)
 

@@ -90,7 +90,7 @@ class CaseCollector(pytest.Class):
             )
             item.jobs = jobs
             if rerun.is_from_catalogue(self):
-                item.keywords[f"{self.name}::{item.name}"] = True
+                item.extra_keyword_matches.add(f"{self.name}::{item.name}")
             yield item
 
 
@@ -113,7 +113,7 @@ class JobItem(pytest.Function):
         nothing_ran: Report | None = None
         has_verdict = False
         for job in self.jobs:
-            recorder.job, seen = job, len(recorder.reports)
+            recorder.begin(job)
             status, reason = job.target.status, job.target.reason
             try:
                 if status is None:
@@ -131,7 +131,6 @@ class JobItem(pytest.Function):
             if status:
                 nothing_ran = report = job.without_verdict(status, reason, recorder.seed)
             has_verdict |= status is None
-            recorder.reports[seen:] = []  # a job has one report, however many verdicts it took
             recorder.add(report)
         if problem:
             raise problem

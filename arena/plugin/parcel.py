@@ -49,7 +49,8 @@ def pack(
             result.longrepr = type(error).__name__
     if options.is_worker(item.config):
         parcel["reports"] = [serial.to_data(report) for report in reports]
-        recorder.results.add_files(parcel, reports)
+        parcel["files"] = [recorder.files.get(id(report)) for report in reports]
+        recorder.files.clear()
     else:
         recorder.results.waiting += reports
     if parcel:

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Generator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ..surroundings import Surroundings
+from ..surroundings import Surroundings, current
 from . import options
 
 if TYPE_CHECKING:
-    from ..replay.record import Record
+    from ..replay.breadcrumb import Breadcrumb
     from ..report.model import Report
     from .jobs import Job
     from .results import Results
@@ -28,7 +29,20 @@ class Recorder(Surroundings):
         self.item: pytest.Item | None = None
         self.job: Job | None = None
         self.reports: list[Report] = []
+        self.files: dict[int, tuple[str, bytes]] = {}  # for the controller, by report
+        self.replay = current().replay
         self._root = str(config.rootpath)
+        self._from_controller: dict[str, Any] = getattr(config, "workerinput", {})
+        self._can_watch, self._has_announced_retirement = os.name == "posix", False
+        # While a test runs, descriptor 2 leads to pytest's capture, which dies with the process.
+        self._terminal = os.dup(2)
+
+    @property
+    def may_be_bypassed(self) -> bool:  # type: ignore[override]
+        return self.job is None
+
+    def begin(self, job: Job | None) -> None:
+        self.job, self.counts = job, {}
 
     def root(self) -> str:
         return self._root
@@ -38,8 +52,46 @@ class Recorder(Surroundings):
 
         return {"pytest": rerun.arguments(self.item, self.job, self._root)} if self.item else {}
 
-    def observe(self, report: Report, record: Record) -> None:
-        self.add(report)
+    def scope(self) -> str:
+        if self.item is None:
+            return "collection"
+        # The same in an item for the point as in one for the whole case.
+        return (self.item.parent if self.job else self.item).nodeid  # type: ignore[union-attr]
+
+    def test_module(self) -> str | None:
+        return getattr(getattr(self.item, "module", None), "__name__", None)
+
+    def watch(self) -> Breadcrumb | None:
+        if self.replay:
+            self.breadcrumb = self.replay.breadcrumb
+        elif self._can_watch:
+            self._can_watch = False
+            with suppress(OSError):  # the verdicts matter more
+                self._start_watching()
+        return self.breadcrumb
+
+    def _start_watching(self) -> None:
+        from ..replay.breadcrumb import Breadcrumb
+
+        path, mirror = map(self._from_controller.get, ("arena_breadcrumb", "arena_mirror"))
+        self.breadcrumb = Breadcrumb(
+            options.timeout(self.config),
+            path=path,
+            stream=None if path or mirror else self._terminal,
+            mirror=mirror and mirror.send,
+        )
+        if path:
+            import faulthandler
+
+            faulthandler.enable(self.breadcrumb.descriptor, all_threads=False)
+
+    def saved(self, report: Report, name: str, data: bytes) -> None:
+        if self._from_controller.get("arena_is_elsewhere"):
+            self.files[id(report)] = name, data
+
+    def observe(self, report: Report) -> None:
+        if self.job is None:
+            self.add(report)
 
     def add(self, report: Report) -> None:
         from . import rerun
@@ -50,7 +102,8 @@ class Recorder(Surroundings):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        self.item, self.job, self.counts = item, None, {}
+        self.item = item
+        self.begin(None)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -62,4 +115,23 @@ class Recorder(Surroundings):
 
             reports, self.reports = self.reports, []
             pack(self, reports, item, call, result)
+        if self.has_broken_place and self._from_controller:
+            if call.when == "call" or (call.when == "setup" and not result.passed):
+                result.arena_retires = self._has_announced_retirement = True  # type: ignore[attr-defined]
+            elif call.when == "teardown" and self._has_announced_retirement:
+                self._retire(item)
         return result
+
+    def _retire(self, item: pytest.Item) -> None:
+        """A sticky CUDA error lasts as long as the process. xdist replaces a worker that ends."""
+        with suppress(Exception):
+            item.session._setupstate.teardown_exact(None)
+        self.close()
+        os._exit(0)
+
+    def close(self) -> None:
+        if self.breadcrumb and not self.replay:
+            if self._from_controller.get("arena_breadcrumb"):
+                sys.modules["faulthandler"].disable()
+            self.breadcrumb.close()
+        os.close(self._terminal)

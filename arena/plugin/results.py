@@ -30,9 +30,6 @@ class Results:
 
         return Summary()
 
-    def add_files(self, parcel: dict[str, Any], reports: list[Report]) -> None:
-        pass
-
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         parcel = report.__dict__.pop("arena", None)
@@ -42,7 +39,7 @@ class Results:
         if parcel:
             from .shown import unpack
 
-            unpack(self.config, parcel, reports, report)
+            unpack(parcel, reports, report)
             self.errors += bool(parcel.get("error"))
         for one in reports:
             self.summary.add(one)

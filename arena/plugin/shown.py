@@ -1,16 +1,20 @@
 """Arena's reports in pytest's terminal and in JUnit XML."""
 
 import io
+import os
 from collections import Counter
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import pytest
 
+from .. import surroundings
+from ..replay import container
 from ..report import serial
 from ..report.groups import group_key
-from ..report.model import Report
+from ..report.model import Failure, Report
 from ..report.terminal import render, render_text
 from ..report.terminal_lines import counted
 
@@ -69,14 +73,25 @@ def _point(report: Report) -> str:
     return f"{report.case}({params}) on {report.place}, {report.dtype}, alias {report.alias}"
 
 
-def unpack(
-    config: pytest.Config, parcel: dict[str, Any], reports: list[Report], result: pytest.TestReport
-) -> None:
+def unpack(parcel: dict[str, Any], reports: list[Report], result: pytest.TestReport) -> None:
     """Add the parcel's reports to `reports`, and make them what pytest shows of a failure."""
-    reports += map(serial.from_data, parcel.get("reports", ()))
+    for data, file in zip(parcel.get("reports", ()), parcel.get("files", ()), strict=True):
+        reports.append(report := serial.from_data(data))
+        if file and report.failure:
+            _keep(report.failure, *file)
     bad = [report for report in reports if report.status in ("failed", "error")]
     if "frames" in parcel and bad:
         result.longrepr = Shown(result, parcel["frames"], bad)  # type: ignore[assignment]
+
+
+def _keep(failure: Failure, name: str, data: bytes) -> None:
+    """Save a replay file that a worker on another machine made."""
+    with suppress(OSError):
+        path = container.save(surroundings.current().folder(), os.path.basename(name), data)
+        if failure.replay and failure.regression_test:
+            test = failure.regression_test
+            failure.regression_test = test.replace(repr(failure.replay), repr(path))
+        failure.replay = path
 
 
 def one_of_each_group(results: list[pytest.TestReport]) -> list[pytest.TestReport]:

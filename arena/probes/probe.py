@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+
+from ..errors import unknown
 
 OUTPUTS = "->"  # the key of the layout that all outputs get
 LOWER_RANK = -1  # among broadcast axes: leading axes of length 1 are dropped
@@ -23,3 +26,12 @@ class Probe:
     salt: int = 0
     calls: int = 1  # how often the result is checked; from 2 on, all guards run
     declared: bool = False
+
+    @classmethod
+    def of_example(cls, example: Mapping[str, Any]) -> "Probe":
+        names = [name for name in cls.__annotations__ if name != "declared"]
+        for name in example:
+            if name not in names:
+                raise unknown("key of example", name, names)
+        given = {key: np.array(values) for key, values in example.get("given", {}).items()}
+        return cls(**{"calls": 8, **example, "given": given})

@@ -1,0 +1,152 @@
+"""A replay from the inside: reach the check again, and give it the saved trial."""
+
+import io
+import os
+import runpy
+import sys
+import tempfile
+import traceback
+from contextlib import redirect_stdout, suppress
+from importlib import import_module
+from typing import Any
+
+from .. import surroundings
+from ..errors import UsageError
+from . import container
+from .breadcrumb import Breadcrumb
+from .calls import Call
+from .processes import IMPOSSIBLE, PASSED, REPRODUCED
+from .record import Record
+from .stages import Stages
+from .values import decode
+
+
+class Finished(BaseException):
+    """Leaves the test or the script, once its check has been replayed."""
+
+
+class Player(surroundings.Surroundings):
+    def __init__(self, path: str, stage: str, crumb: Breadcrumb) -> None:
+        super().__init__()
+        self.path, self.stage, self.breadcrumb, self.replay = path, stage, crumb, self
+        self.header, self.blobs = container.read(path)
+        self.code: int | None = None
+        self._nth, self._terminal = self.header["nth"], sys.stdout
+        self._root = self._find_root()
+
+    def root(self) -> str:
+        return self._root
+
+    def entry(self) -> dict[str, Any]:
+        return self.header["entry"]
+
+    def offer(self, record: Record) -> None:
+        """Take over if this is the saved check. Any other one runs as it did the first time."""
+        if record.key != self.header["key"] or record.nth != self._nth:
+            return
+        with redirect_stdout(self._terminal):
+            try:
+                report = Stages(record, self.header, self.blobs).run(self.stage)
+            except UsageError as error:
+                print(f"arena: {error}", file=sys.stderr)
+                self.code = IMPOSSIBLE
+            else:
+                self.code = REPRODUCED if report else PASSED
+                if report:
+                    from rich.console import Console
+
+                    from ..report.terminal import render
+
+                    Console().print(render(report))
+        raise Finished
+
+    def play(self) -> int:
+        cwd = os.path.join(self._root, os.path.relpath(self.header["cwd"], self.header["root"]))
+        entry, output = self.header["entry"], io.StringIO()
+        call = self._imported_call()
+        with suppress(OSError):
+            # pytest's ids are relative to the root; a test that moved elsewhere will do so again.
+            os.chdir(self._root if "pytest" in entry and not call else cwd)
+        try:
+            with surroundings.inside(self), redirect_stdout(output):
+                if call:
+                    self._nth = 1
+                    call.make()
+                else:
+                    self._enter(entry)
+        except (Finished, SystemExit):
+            pass
+        except Exception:
+            traceback.print_exc(file=output)
+        if self.code is None:
+            raise UsageError(
+                f"{output.getvalue()[-3000:]}\nthe saved check of {self.header['report']['case']} "
+                "was not reached; it has been renamed or removed, or something before it failed"
+            )
+        return self.code
+
+    def _find_root(self) -> str:
+        """The project may have moved, or the file may come from another machine."""
+        entry = self.header["entry"]
+        marker = entry.get("script") or entry.get("pytest", [""])[0].partition("::")[0]
+        folder = os.path.dirname(self.path)
+        beside = [os.path.dirname(folder)] if os.path.basename(folder) == ".arena" else []
+        for root in (*beside, self.header["root"], os.getcwd()):
+            if os.path.exists(os.path.join(root, "" if marker.startswith("--") else marker)):
+                return root
+        return beside[0] if beside else self.header["root"]
+
+    def _imported_call(self) -> Call | None:
+        if not (saved := self.header["call"]):
+            return None
+        sys.path[:0] = [os.path.join(self._root, folder) for folder in saved["path"]]
+        try:
+            call = Call(*decode(saved["data"], self.blobs))
+            if call.kernel_module:
+                import_module(call.kernel_module)
+        except (ImportError, AttributeError) as error:
+            if self.header["entry"]:
+                return None
+            raise UsageError(f"the saved check cannot be imported: {error}") from None
+        return call
+
+    def _enter(self, entry: dict[str, Any]) -> None:
+        if "pytest" in entry:
+            import pytest
+
+            with tempfile.TemporaryDirectory() as cache:
+                # Whatever the project's configuration says: in this process, and writing nothing.
+                quiet = ["-n0", "-s", "-x", "-o", f"cache_dir={cache}"]
+                quiet += ["--arena-json=", "--arena-html=", "--arena-items=point"]
+                sys.path.append(self._root)  # as `python -m pytest` has it
+                pytest.main(["--arena-command", *entry["pytest"], *quiet])
+        elif "script" in entry:
+            script = os.path.join(self._root, entry["script"])
+            sys.argv = [script, *entry["arguments"]]
+            sys.path.insert(0, os.path.dirname(os.path.abspath(script)))
+            runpy.run_path(script, run_name="__main__")
+        elif "module" in entry:
+            sys.argv = [entry["module"], *entry["arguments"]]
+            sys.path.insert(0, os.getcwd())
+            runpy.run_module(entry["module"], run_name="__main__", alter_sys=True)
+        else:
+            raise UsageError(
+                "this failure comes from an interactive session, with functions that no other "
+                "process can import; running the check there again tries it first"
+            )
+
+
+def main() -> None:
+    path, stage, crumb_path, timeout = sys.argv[1:]
+    crumb = Breadcrumb(float(timeout), path=crumb_path)
+    try:
+        code = Player(path, stage, crumb).play()
+    except UsageError as error:
+        print(f"arena: {error}", file=sys.stderr)
+        code = IMPOSSIBLE
+    except (LookupError, TypeError, ValueError) as error:
+        print(f"arena: {container.damaged(path, error)}", file=sys.stderr)
+        code = IMPOSSIBLE
+    finally:
+        crumb.close()
+    sys.exit(code)
