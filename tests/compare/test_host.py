@@ -7,7 +7,6 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from arena.errors import UsageError
 from awkward_values import TOLERANCES, awkward_pair
 
 from arena.compare import (
@@ -22,6 +21,7 @@ from arena.compare import (
     ulp_errors,
 )
 from arena.dtypes import DTYPES, FLOATS, is_float
+from arena.errors import UsageError
 
 pytestmark = pytest.mark.filterwarnings("error")
 
