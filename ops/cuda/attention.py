@@ -160,17 +160,21 @@ def _launch(
     out, group, d = torch.empty_like(q), q.shape[1] // heads, q.shape[-1]
     if out.numel():
         tiles = triton.cdiv(tokens * group, _QUERIES)
-        blocks = _QUERIES, _KEYS, 32 if d <= 32 else _LARGEST_HEAD
+        blocks = _QUERIES, _KEYS, features_for(d)
         arguments = q, k, v, out, *extras, tiles, heads, group, d, float(scale), *blocks
         kernel[sequences * heads * tiles,](*arguments, num_warps=8, num_stages=1)
     return out
 
 
-def _fits(q: Any, *tensors: object, **attrs: object) -> bool:
+def features_for(d: int) -> int:
+    return 32 if d <= 32 else _LARGEST_HEAD
+
+
+def head_fits(q: Any, *tensors: object, **attrs: object) -> bool:
     return q.shape[-1] <= _LARGEST_HEAD
 
 
-@arena.kernel("attention", place="cuda", dtypes=FLOATS, compute="storage", requires=_fits)
+@arena.kernel("attention", place="cuda", dtypes=FLOATS, compute="storage", requires=head_fits)
 def attention(
     q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, *, scale: float, causal: bool
 ) -> torch.Tensor:
@@ -179,7 +183,9 @@ def attention(
     return _launch(_dense, (q, k, v), extras, sequences=batch, tokens=m, heads=heads, scale=scale)
 
 
-@arena.kernel("varlen_attention", place="cuda", dtypes=FLOATS, compute="storage", requires=_fits)
+@arena.kernel(
+    "varlen_attention", place="cuda", dtypes=FLOATS, compute="storage", requires=head_fits
+)
 def varlen_attention(
     q: torch.Tensor,
     k: torch.Tensor,
@@ -194,7 +200,7 @@ def varlen_attention(
     return _launch(_packed, (q, k, v), extras, **counts, scale=scale)
 
 
-@arena.kernel("paged_attention", place="cuda", dtypes=FLOATS, compute="storage", requires=_fits)
+@arena.kernel("paged_attention", place="cuda", dtypes=FLOATS, compute="storage", requires=head_fits)
 def paged_attention(
     q: torch.Tensor,
     kcache: torch.Tensor,
