@@ -38,6 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     page = add(_html)
     page.add_argument("file", type=Path, metavar="FILE")
     page.add_argument("-o", "--output", type=Path, required=True, metavar="OUT")
+    add(_schema)
 
 
 def run(args: Namespace) -> int:
@@ -84,6 +85,16 @@ def _html(args: Namespace) -> int:
     if args.output.exists() and args.output.samefile(args.file):
         raise UsageError(f"the page would replace its own report, {str(args.file)!r}")
     _save(html.write, loaded, args.output)
+    return 0
+
+
+def _schema(args: Namespace) -> int:
+    """print the JSON Schema of a report"""
+    import json
+
+    from ..report import json_file
+
+    print(json.dumps(json_file.schema(), indent=1))
     return 0
 
 

@@ -55,14 +55,14 @@ def _first(rows: Iterable[Any], room: int) -> list[Any]:
 
 
 def _packed(rows: Iterable[Any], room: int) -> str:
-    """As many leading rows as fit, as a JSON array that is deflated and then in base64."""
+    """As many leading rows as fit, as lines of JSON that are deflated and then in base64."""
     packer = zlib.compressobj()
-    packed = bytearray(packer.compress(b"["))
+    packed = bytearray()
     unpacked, longest = 0, room * 3 // 4 - 2**16  # the packer holds some bytes back
     for row in rows:
-        text = ("," if unpacked else "") + _encode(row)
+        text = ("\n" if unpacked else "") + _encode(row)
         if len(packed) + len(text) > longest or unpacked > _UNPACKED:
             break
         packed += packer.compress(text.encode())
         unpacked += len(text)
-    return base64.b64encode(packed + packer.compress(b"]") + packer.flush()).decode()
+    return base64.b64encode(packed + packer.flush()).decode()

@@ -64,6 +64,9 @@ def read(path: str | os.PathLike[str]) -> Run:
         first = error.errors()[0]
         where = clip(".".join(map(str, first["loc"])), 80)
         raise UsageError(f"{name} is a damaged report: {where}: {first['msg']}") from None
+    for position, report in enumerate(data["reports"]):
+        if "status" not in report:  # the model's default would make it a pass
+            raise UsageError(f"{name} is a damaged report: reports.{position}.status is missing")
     return Run(document.reports, document.environment, document.other_environments)
 
 
@@ -77,4 +80,5 @@ class _Schema(GenerateJsonSchema):
 
 def schema() -> dict[str, Any]:
     generated = TypeAdapter(ArenaReport).json_schema(schema_generator=_Schema)
+    generated["$defs"]["Report"]["required"].append("status")
     return {"$schema": _Schema.schema_dialect, **generated}

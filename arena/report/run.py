@@ -12,7 +12,7 @@ from .model import Report
 
 _LIBRARIES = ("precision-arena", "numpy", "ml_dtypes", "pytest", "torch", "triton", "jax", "cupy")
 
-Point = tuple[str, str, str, str, str, tuple[tuple[str, str], ...]]
+Point = tuple[str, str, str, str, str, tuple[tuple[str, int, str], ...]]
 
 
 @dataclass(slots=True)
@@ -42,7 +42,7 @@ def environment(seed: int, places: Iterable[str | Place]) -> Environment:
 
 def point_of(report: Report) -> Point:
     """What a report is about, whatever its seed and its verdict. Reports sort by this."""
-    params = tuple(report.params.items())
+    params = tuple([(name, len(text), text) for name, text in report.params.items()])  # 9 before 10
     return report.op, report.alias, report.place, report.dtype, report.case, params
 
 

@@ -16,7 +16,7 @@ NON_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 def to_data(report: Any) -> dict[str, Any]:
     """A report, or any part of one. Optional fields that are None or empty are left out."""
     data = {}
-    for name, blank in _blanks(type(report)):
+    for name, blank in _blanks(report.__class__):
         value = getattr(report, name)
         kind = type(value)
         if kind is int or (kind is str and value.isascii()) or (kind is float and isfinite(value)):

@@ -98,7 +98,8 @@ function passView({ accuracy, coverage }) {
   ];
 }
 
-function pointView({ cell, status, name, used, ulp, group, reason, report }) {
+function pointView({ cell, status, name, used, ulp, group, reason, report: line }) {
+  const report = line ? JSON.parse(line) : null;
   const failure = report?.failure;
   const sentence = failure ? failure.diagnosis || failure.message : report?.reason || reason;
   const ran = status === "passed" || status === "failed";

@@ -7,7 +7,7 @@ async function unpack(text) {
   const bytes = atob(text), array = new Uint8Array(bytes.length);
   for (let at = 0; at < bytes.length; at++) array[at] = bytes.charCodeAt(at);
   const stream = new Blob([array]).stream().pipeThrough(new DecompressionStream("deflate"));
-  return new Response(stream).json();
+  return new Response(stream).text();
 }
 
 const data = JSON.parse(byId("data").textContent);
@@ -17,8 +17,9 @@ const cells = data.cells.map(([place, kernel, dtype, counts, absolute, ulp, used
 const groups = data.groups.map(([kernel, place, status, count, sentence, pattern]) => (
   { kernel, place, status, count, sentence, pattern }
 ));
-const [pointRows, reports] = await Promise.all([unpack(data.points), unpack(data.details)]);
-const points = pointRows
+const [pointLines, reportLines] = await Promise.all([unpack(data.points), unpack(data.details)]);
+const reports = reportLines.split("\n"); // each is parsed when it is shown
+const points = JSON.parse(`[${pointLines.replaceAll("\n", ",")}]`)
   .map(([position, cell, status, name, used, ulp, group, reason], number) => ({
     position, cell: cells[cell], status, name, used: Number(used), ulp, group: groups[group], reason,
     report: reports[number], text: name.toLowerCase(),
