@@ -14,7 +14,12 @@ class Pad(arena.OpCase):
     paddings: tuple[int, int, int, int] = (1, 2, 3, 0)
     mode: Literal["constant", "reflect", "edge"] = "constant"
     pad_value: float = 0.0
-    points = [{"pad_value": -1.5}, {"mode": "reflect"}, {"mode": "edge", "paddings": (2, 0, 1, 3)}]
+    points = [
+        {},
+        {"pad_value": -1.5},
+        {"mode": "reflect"},
+        {"mode": "edge", "paddings": (2, 0, 1, 3)},
+    ]
     dtypes = FLOATS
 
     @property

@@ -13,7 +13,11 @@ class Slice(arena.OpCase):
     starts: tuple[int, ...] = (1,)
     ends: tuple[int, ...] = (-1,)
     steps: tuple[int, ...] = (1,)
-    points = [{}, {"axes": (2, 0), "starts": (-2, 1), "ends": (0, 100), "steps": (-1, 2)}]
+    points = [
+        {},
+        {"ends": (100_000,)},
+        {"axes": (2, 0), "starts": (-2, 1), "ends": (0, 100), "steps": (-1, 2)},
+    ]
     dtypes = FLOATS
 
     def input_specs(self) -> dict[str, str]:

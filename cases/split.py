@@ -12,7 +12,7 @@ class Split(arena.OpCase):
     axis: int = -1
     num: int = 0
     sections: tuple[int, ...] = ()
-    points = [{"num": 3}, {"axis": 1, "sections": (2, 1, 4)}]
+    points = [{"num": 3}, {"axis": 1, "sections": (2, 1, 4)}, {"sections": (5, 3)}]
     dtypes = FLOATS
 
     def input_specs(self) -> dict[str, str]:
