@@ -69,7 +69,8 @@ class Bounds(Interpreter):
             return result, pointwise.of_picked(units, terms, rule)
         if function in steps.JUMPING:
             radii = self._firm_radii(terms)
-            return result, self._jumped(radii and steps.of_monotone(function, result, terms, radii))
+            note = steps.of_monotone(function, result, terms, radii) if radii else None
+            return result, self._jumped(note)
         self.additions += function is np.add or function is np.subtract
         terms = [pointwise.as_float(units, term) for term in terms]
         note = pointwise.of_computed(function, units, own, wide(result), terms)

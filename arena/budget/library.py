@@ -72,10 +72,7 @@ def _spread(function: Any, result: Any, operands: Any, radii: Any) -> Any:
         x, exponent = operands
         beyond = np.where(np.rint(exponent) == exponent, x - np.copysign(radius, x), x)
         limits[0] = (*(np.where(np.sign(end) * x <= 0, 0.0, end) for end in limits[0]), beyond)
-    spread = None
-    for corner in product(*limits):
-        move = abs(function(*corner) - result)
-        spread = move if spread is None else np.maximum(spread, move)
+    spread = reduce(np.maximum, [abs(function(*corner) - result) for corner in product(*limits)])
     if name == "tan":
         return np.where(radius * np.hypot(1, result) < 1, spread, np.inf)
     return np.where(spread > 1, np.inf, spread) if name == "arctan2" else spread

@@ -21,8 +21,8 @@ class Note:
         "ieee_steps",
         "is_difference",
         "ordering",
-        "radius",
         "overflowed",
+        "radius",
         "settled",
         "slots",
         "stored",
@@ -47,7 +47,7 @@ class Note:
         # format, counts once something is computed from them.
         self.stored = False
         # IEEE arithmetic on exact operands is exact wherever the format holds the result. This
-        # counts such steps, all exact before the last. The radius still counts in further arithmetic.
+        # counts such steps, all exact before the last. The radius counts in later arithmetic.
         self.ieee_steps = 0
         self.is_difference = False  # so rounding could change its sign
         self.overflowed: Any = None  # the radius if this is an output, whose overflow is certain

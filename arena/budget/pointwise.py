@@ -22,9 +22,7 @@ def as_float(units: Units, term: Term) -> Term:
     if type(value) is int or type(value) is bool:
         if abs(value) <= 2**units.step.digits:
             return term
-    elif type(value) is float or value.dtype.kind not in "iu":
-        return term
-    elif 8 * value.itemsize <= units.step.digits:
+    elif type(value) is float or value.dtype.kind not in "iu" or value.itemsize == 1:
         return term
     radius = units.of_constant(value)
     return term if radius is None else (value, Note(plus(units.radius(term), radius)))
@@ -91,7 +89,7 @@ def _rounds_correctly(function: Any, units: Units, operands: Sequence[Any]) -> b
 
 
 def of_picked(units: Units, terms: Sequence[Term], rule: Callable[[list[Any]], Any]) -> Note | None:
-    """For a result that is one of the operands' elements. `rule` makes its note from their radii."""
+    """For a result that is one of the operands' elements. `rule` takes their radii."""
     if all(term[1] is None for term in terms):
         return None
     radii = [term[1].radius if ieee_steps_of([term]) else units.firm_radius(term) for term in terms]

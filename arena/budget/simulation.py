@@ -29,9 +29,9 @@ class Simulation(Interpreter):
         if type(value) in (int, bool) or not (type(value) is float or is_float(value.dtype)):
             return value
         exact, step = wide(value), self.units.step
-        size = abs(exact)
-        inexact = (self.units.is_long(size) | (size < step.smallest_normal)) & (size < np.inf)
-        if not any_of(inexact) and self.units.fits(size):
+        size, fits = abs(exact), self.units.fits(exact)
+        inexact = self.units.is_long(size) | (size < step.smallest_normal)
+        if fits and not any_of(inexact):
             return value
         # Values that differ in float64's last digits are equal for a kernel.
         bits = ((size.view(np.int64) + 2**23) >> 24) * self.mixers[0]
@@ -40,7 +40,7 @@ class Simulation(Interpreter):
         error *= share - 1 if self.truncates else share
         error += size
         result = np.where(inexact, np.copysign(error, exact), exact)
-        if not self.units.fits(size):
+        if not fits:
             result = np.where(size * (1 + 4 * step.roundoff) > step.largest, exact * np.inf, result)
         if type(value) is float:
             return float(result)

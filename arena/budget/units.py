@@ -9,7 +9,7 @@ import numpy as np
 
 from ..dtypes import FORMATS, FloatFormat, format_of
 from ..tracing import Term
-from .notes import Note, any_of, plus, wide
+from .notes import BLOCK, Note, any_of, plus, wide
 
 DIVISION = 4  # roundings for a division or a square root
 LIBRARY = 8  # and for any other function
@@ -112,7 +112,7 @@ class Units:
         """The radius that decides a comparison or a jump: none for what was computed exactly."""
         note = term[1]
         if note is not None and note.ieee_steps:
-            inexact = (self.of_storing(wide(term[0])) != 0) | (note.radius == np.inf)
+            inexact = self._is_rounded(wide(term[0])) | (note.radius == np.inf)
             return note.radius * inexact if any_of(inexact) else None
         if note is None or note.sums is None:
             return note and note.radius
@@ -135,6 +135,15 @@ class Units:
         if not note.ieee_steps or (value.size > 1 and self.of_storing(wide(value.flat[0]))):
             return False
         return self.firm_radius(term) is None
+
+    def _is_rounded(self, values: Any) -> Any:
+        """As `of_storing(values) != 0`, with no temporary of float64's size."""
+        if type(values) is not np.ndarray or values.size < BLOCK:
+            return self.of_storing(values) != 0
+        long = np.bitwise_and(
+            values.view(np.int64), self.low_bits, out=np.empty(values.shape, bool), casting="unsafe"
+        )
+        return long | ((values < self.tiny) & (values > -self.tiny) & (values != 0))
 
     def _of_sum(self, total: Any, note: Note) -> Any:
         count, sizes, squares = note.sums

@@ -92,7 +92,7 @@ class Traced:
     ndim = property(lambda self: self._term[0].ndim)
     size = property(lambda self: self._term[0].size)
     # `isinstance(x, np.ndarray)` must take the same branch as in the plain run.
-    __class__ = property(lambda self: type(self.raw))  # type: ignore[assignment]
+    __class__ = property(lambda self: type(self.raw))
 
     def __getattr__(self, name: str) -> Any:
         if name in ("itemsize", "nbytes", "strides", "flags", "device"):
@@ -171,11 +171,11 @@ def innermost(operands: Iterable[Any]) -> Any:
         kind = type(operand)
         if kind is Traced:
             interpreter = operand.interpreter
-        elif kind is not list and kind is not tuple:
+        elif kind is list or kind is tuple:
+            interpreter = innermost(operand)
+        else:
             continue
-        elif (interpreter := innermost(operand)) is None:
-            continue
-        if found is None or interpreter.depth > found.depth:
+        if found is None or (interpreter is not None and interpreter.depth > found.depth):
             found = interpreter
     return found
 

@@ -88,7 +88,7 @@ def astype(self: Traced, dtype: Any, order: Any = "K", copy: bool = True, **_: A
 
 
 @_method
-def __arena_round_to__(self: Traced, dtype: np.dtype) -> Traced:
+def __arena_round_to__(self: Any, dtype: np.dtype) -> Traced:
     if not is_float(dtype):
         return (np.rint(self) if is_float(self.dtype) else self).astype(dtype)
     return Traced(self.interpreter, self.interpreter.round(self.term, dtype))
@@ -107,7 +107,7 @@ def copy(self: Traced, order: Any = "C") -> Traced:
 
 
 @_method
-def view(self: Traced, dtype: Any = None) -> Traced:
+def view(self: Any, dtype: Any = None) -> Traced:
     if dtype is None or dtype is np.ndarray or np.dtype(dtype) == self.dtype:
         return self[...]
     return on_integers(np.ndarray.view, self, np.dtype(dtype))
@@ -126,7 +126,7 @@ def transpose(self: Traced, *axes: Any) -> Traced:
 
 
 @_method
-def item(self: Traced, *index: Any) -> Any:
+def item(self: Any, *index: Any) -> Any:
     element = self[index] if len(index) > 1 else self.reshape(-1)[index or 0]
     if self.dtype.kind == "b":
         return bool(element)

@@ -162,14 +162,18 @@ def where(condition: Any, *branches: Any) -> Any:
     return Traced(interpreter, interpreter.select(condition.astype(bool, copy=False).term, *terms))
 
 
+def _below(m: Traced, k: int) -> np.ndarray:
+    return np.tri(m.shape[max(m.ndim - 2, 0)], m.shape[-1], k, bool)
+
+
 @implements(np.tril)
 def tril(m: Traced, k: int = 0) -> Traced:
-    return where(np.tri(*m.shape[-2:], k=plain(k), dtype=bool), m, m.dtype.type(0))
+    return where(_below(m, plain(k)), m, m.dtype.type(0))
 
 
 @implements(np.triu)
 def triu(m: Traced, k: int = 0) -> Traced:
-    return where(np.tri(*m.shape[-2:], k=plain(k) - 1, dtype=bool), m.dtype.type(0), m)
+    return where(_below(m, plain(k) - 1), m.dtype.type(0), m)
 
 
 @implements(np.diag)

@@ -120,7 +120,9 @@ def cross(a: Any, b: Any, *, axis: int = -1) -> Any:
 def convolve(a: Any, v: Any, mode: str = "full") -> Any:
     long, short = sorted(together(a, v), key=len, reverse=True)
     reach = len(short) - 1
-    widths = {"full": (reach, reach), "same": (reach - reach // 2, reach // 2), "valid": 0}[mode]
+    widths: Any = {"full": (reach, reach), "same": (reach - reach // 2, reach // 2), "valid": 0}[
+        mode
+    ]
     return sliding_window_view(np.pad(long, widths), len(short)) @ short[::-1]
 
 

@@ -101,9 +101,9 @@ def _converter(original: Callable[..., Any]) -> Callable[..., Any]:
     def convert(*args: Any, **options: Any) -> Any:
         interpreter = innermost(args[:1]) if _thread.traces else None
         if interpreter is None:
-            array = original(*args, **options)
+            array: Any = original(*args, **options)
             return array if args and array is args[0] else _adopted(array, _traces_of_caller())
-        array: Any = traced(interpreter, args[0])
+        array = traced(interpreter, args[0])
         if type(array.raw) is not np.ndarray:
             array = array[...]
         if (dtype := args[1] if len(args) > 1 else options.get("dtype")) is not None:

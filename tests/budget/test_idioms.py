@@ -93,7 +93,9 @@ IDIOMS = {
     **{f.__name__: f for f in (changes_its_inputs, scatters, rope, masked_attention)},
     **{f.__name__: f for f in (quantises, recurrence)},
     "asarray": lambda x, y: np.asarray(x) * np.array(y) / np.ascontiguousarray(y.T).T.sum(),
-    "scalars": lambda x, y: np.array([[sum(a * b for a, b in zip(r, y[0])) for r in x]]),
+    "scalars": lambda x, y: np.array(
+        [[sum(a * b for a, b in zip(r, y[0], strict=True)) for r in x]]
+    ),
     "math": lambda x, y: np.array([math.sqrt(abs(v)) * math.tanh(v) for v in x.flat]),
     "fsum": lambda x, y: np.array([math.fsum(row) for row in np.tanh(x * y).tolist()]),
     "item": lambda x, y: x * (y.sum().item() / 3),

@@ -102,6 +102,7 @@ OPERATORS = {
     "norm": (ROWS, np.linalg.norm, torch.linalg.norm, jnp.linalg.norm),
     "sort": (ROWS, np.sort, lambda x: x.sort()[0], jnp.sort),
     "softmax": (ROWS, softmax, lambda x: x.softmax(-1), jax.nn.softmax),
+    "log_softmax": (ROWS, lambda x: special.log_softmax(x, -1), lambda x: x.log_softmax(-1), None),
     "logsumexp": (
         ROWS,
         lambda x: special.logsumexp(x, -1),

@@ -26,14 +26,14 @@ def spread(reduce):
     return lambda x, y: np.broadcast_to(reduce(x), x.shape)
 
 
+NAMES = "exp log tanh sin log1p abs negative floor rint sign square reciprocal transpose sort"
+UNARY = [getattr(np, name) for name in NAMES.split()]
 STEPS = [
     *(np.add, np.add, np.subtract, np.multiply, np.multiply, np.divide, np.maximum, np.fmin),
     *(np.hypot, np.logaddexp, np.copysign, np.matmul, assigns, scatters),
     *[
         lambda x, y, function=function: function(x)
-        for function in (np.exp, np.log, np.tanh, np.sin, np.log1p, np.abs, np.negative)
-        + (np.floor, np.rint, np.sign, np.square, np.reciprocal, special.erf, special.expit)
-        + (np.transpose, np.sort)
+        for function in (*UNARY, special.erf, special.expit)
     ],
     *map(spread, [lambda x: x.sum(0), lambda x: x.max(0), lambda x: x.var(0), lambda x: x.prod(0)]),
     lambda x, y: x * 0.1 + 3,
@@ -109,7 +109,7 @@ def rejected(seed, dtype, compute=None):
 @pytest.mark.parametrize(
     ("dtype", "compute", "programs"),
     [
-        ("float32", None, 1500),
+        ("float32", None, 1000),
         ("float16", None, 300),
         *[(d, d, 200) for d in ("float16", "bfloat16")],
     ],

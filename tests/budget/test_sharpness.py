@@ -196,6 +196,7 @@ def test_normwise_allows_a_convolution_by_fft():
     assert fails(budget, by_fft * np.float32(1.001))
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("kind", ["normal", "tiny", "subnormal", "huge", "constant", "spread"])
 def test_float64_kernels(kind):
     x = data(8, 1000, kind=kind, dtype="float64")
