@@ -9,6 +9,7 @@ from . import discovery
 from .case import TestCase
 from .engine.trial import describe
 from .errors import unknown
+from .op_case import OpCase
 from .op_desc import OpDesc
 from .probes.probe import Probe
 from .probes.source import Source
@@ -26,6 +27,12 @@ def cases_in(module: ModuleType) -> Iterator[type[TestCase]]:
 def op_desc_of(case: TestCase, dtype: str = "float32") -> OpDesc:
     """A point's operator, without making its data."""
     return describe(case, Source(Probe(declared=True), dtype, 0, case.settings().sizes, NO_LIMITS))
+
+
+def op_of(point: TestCase) -> str:
+    if isinstance(point, OpCase) and type(point).prepare_op_desc is OpCase.prepare_op_desc:
+        return point.op_type()
+    return op_desc_of(point, (point.settings().dtypes or ["float32"])[0]).type
 
 
 @cache

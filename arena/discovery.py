@@ -31,6 +31,11 @@ def modules(group: str) -> tuple[Module, ...]:
     return tuple(module for root in roots for module in _walk(root))
 
 
+def case_modules() -> list[Module]:
+    """One for each operator, named after it."""
+    return [module for module in modules("arena.cases") if not module.path.name.startswith("_")]
+
+
 def _walk(root: str) -> Iterator[Module]:
     spec = find_spec(root)
     if spec is None or spec.origin is None:

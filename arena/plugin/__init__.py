@@ -19,6 +19,8 @@ from .recorder import Recorder
 from .results import Results
 
 RECORDER = pytest.StashKey[Recorder]()
+OWN_OPS = pytest.StashKey[set[str]]()  # those that the user's own cases test
+_FROM_KERNEL_FILES = pytest.StashKey[list[Any]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -69,15 +71,12 @@ def pytest_make_collect_report_for_kernels(
     before = _own_kernels()
     report = yield
     if report.passed and not report.result and (kernels := _own_kernels()):
-        from ..errors import UsageError
         from .collection import cases_for_kernels
 
         home = collector.obj.__name__
-        try:
-            new = [kernel for kernel in kernels if kernel.module == home or kernel not in before]
-            report.result = [*cases_for_kernels(collector, new)]
-        except UsageError as error:
-            report.outcome, report.longrepr = "failed", f"UsageError: {error}"
+        new = [kernel for kernel in kernels if kernel.module == home or kernel not in before]
+        collector.config.stash.setdefault(_FROM_KERNEL_FILES, []).extend(new)
+        report.result = [*cases_for_kernels(collector, new)]
     return report
 
 
@@ -115,14 +114,20 @@ def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: objec
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    option = config.option
-    if not (option.arena_alias or option.arena_op or option.arena_shard):
+    option, kernels = config.option, config.stash.get(_FROM_KERNEL_FILES, [])
+    if not (option.arena_alias or option.arena_op or option.arena_shard or kernels):
         return
+    from ..errors import UsageError
     from . import collection
 
-    if (option.arena_alias or option.arena_op) and (error := collection.unknown_choice(config)):
+    try:
+        if option.arena_alias or option.arena_op:
+            collection.check_choices(config)
+        if kernels:
+            collection.settle_kernel_files(items, kernels, config.stash.get(OWN_OPS, set()))
+    except UsageError as error:
         # A report, because an exception here would not reach xdist's controller as what it is.
-        report = pytest.CollectReport("options", "failed", f"UsageError: {error}", [])
+        report = pytest.CollectReport("arena", "failed", f"UsageError: {error}", [])
         config.hook.pytest_collectreport(report=report)
         items.clear()
     if option.arena_shard:

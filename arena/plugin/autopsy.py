@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import re
 import subprocess
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from ..engine.findings import is_own_frame
 from ..replay import breadcrumb
 from ..replay.obituary import Death
 
 if TYPE_CHECKING:
     from .crashes import Trail
     from .recorder import Recorder
-
-_FRAME = re.compile(r'^  File "(.*)", line \d+ in .*$', re.MULTILINE)
 
 
 def examine(recorder: Recorder, trail: Trail, result: Any) -> bool:
@@ -25,7 +21,7 @@ def examine(recorder: Recorder, trail: Trail, result: Any) -> bool:
     if trail.path:
         memory = breadcrumb.read(trail.path)
         trail.remove()
-        dump = memory[breadcrumb.SIZE :].decode(errors="replace")
+        dump = breadcrumb.stack_of(memory)
         death = Death.of_memory(memory, _exit_code(result.node))
     elif trail.text:
         death = Death.of_message(trail.text, silence=time.monotonic() - trail.heard)
@@ -35,8 +31,6 @@ def examine(recorder: Recorder, trail: Trail, result: Any) -> bool:
     is_elsewhere = result.node.workerinput["arena_is_elsewhere"]
     report = death.report(recorder.folder() if is_elsewhere else death.folder)
     report.rerun = death.rerun(recorder.root(), str(recorder.config.invocation_params.dir))
-    assert report.failure
-    report.failure.traceback = _kernel_frames(dump)
     recorder.results.waiting.append(report)
     result.when, result.arena = "call", {"frames": ""}
     result.location = (*result.location[:2], result.nodeid.partition("::")[2].replace("::", "."))
@@ -47,13 +41,3 @@ def _exit_code(node: Any) -> int | None:
     with suppress(AttributeError, subprocess.TimeoutExpired):
         return node.gateway._io.popen.wait(1)
     return None
-
-
-def _kernel_frames(dump: str) -> str | None:
-    """faulthandler lists the latest call first; the kernel's end where Arena's begin."""
-    lines = []
-    for frame in _FRAME.finditer(dump):
-        if is_own_frame(frame[1]):
-            break
-        lines.append(frame[0])
-    return "\n".join(reversed(lines)) or None

@@ -11,6 +11,7 @@ from typing import Any
 import pytest
 
 from .. import discovery
+from ..discovery import case_modules
 from ..errors import UsageError, unknown
 
 _DEFINES_A_CASE = re.compile(rb"^class \w+\(\s*[\w.]*Case\b", re.MULTILINE)
@@ -29,10 +30,6 @@ class InstalledModule(pytest.Module):
 
     def _getobj(self) -> ModuleType:
         return import_module(self.installed_name)
-
-
-def case_modules() -> list[discovery.Module]:
-    return [m for m in discovery.modules("arena.cases") if not m.path.name.startswith("_")]
 
 
 def catalogue(session: pytest.Session) -> list[pytest.Collector]:
@@ -94,13 +91,7 @@ def cases_for_kernels(module: pytest.Module, kernels: list[Any]) -> list[pytest.
     files = {module.path.stem: module.name for module in case_modules()}
     wanted: set[str] = set()
     for kernel in kernels:
-        found = {kernel.op, kernel.op.removesuffix("_grad")} & set(files)
-        if not found:
-            raise UsageError(
-                f"{module.name} has a kernel but no case, and the catalogue has none for it: "
-                f"{unknown('operator', kernel.op, files)}"
-            )
-        wanted |= found
+        wanted |= {kernel.op, kernel.op.removesuffix("_grad")} & set(files)
     collectors: dict[str, Any] = {}
     for op in sorted(wanted):
         for case in cases_in(import_module(files[op])):
@@ -110,8 +101,27 @@ def cases_for_kernels(module: pytest.Module, kernels: list[Any]) -> list[pytest.
     return list(collectors.values())
 
 
-def unknown_choice(config: pytest.Config) -> UsageError | None:
-    """The mistake in `--arena-alias` or `--arena-op`, which shows once all is imported."""
+def settle_kernel_files(items: list[pytest.Item], kernels: list[Any], ops: set[str]) -> None:
+    """Once all is collected. `kernels` come from files with no test; `ops` have the user's cases."""
+    from .items import JobItem
+
+    known = {module.path.stem for module in case_modules()} | ops
+    has_other_tests = not all(isinstance(item, JobItem) for item in items)
+    for kernel in kernels:
+        if not ({kernel.op, kernel.op.removesuffix("_grad")} & known or has_other_tests):
+            mistake = unknown("operator", kernel.op, known)
+            raise UsageError(f"no case tests the kernel in {kernel.module}: {mistake}")
+    # With a case and a "def" kernel of their own, they do not mean the catalogue's operator.
+    namesakes = {kernel.op for kernel in kernels if kernel.alias == "def"} & ops
+    items[:] = [
+        item
+        for item in items
+        if not (isinstance(item, JobItem) and item.parent.kernels and item.parent.ops & namesakes)
+    ]
+
+
+def check_choices(config: pytest.Config) -> None:
+    """A mistake in `--arena-alias` or `--arena-op` shows only once all is imported."""
     from .. import registry
 
     aliases = {"def", *(kernel.alias for kernel in registry.imported_kernels())}
@@ -119,8 +129,7 @@ def unknown_choice(config: pytest.Config) -> UsageError | None:
     for what, known in (("alias", aliases), ("op", ops)):
         for name in getattr(config.option, f"arena_{what}") or ():
             if name not in known:
-                return unknown(f"--arena-{what}", name, known)
-    return None
+                raise unknown(f"--arena-{what}", name, known)
 
 
 def keep_shard(config: pytest.Config, items: list[pytest.Item]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
@@ -13,7 +13,7 @@ from ..case import TestCase
 from ..errors import PrecisionError, UnsupportedError, UsageError
 from ..kernels import Kernel
 from ..report.model import Report
-from . import RECORDER, rerun
+from . import OWN_OPS, RECORDER, rerun
 from .jobs import Job, Plan
 
 
@@ -32,6 +32,7 @@ class _Tests:
 class CaseCollector(pytest.Class):
     case: type[TestCase]
     kernels: Sequence[Kernel] = ()  # where only these are to be run
+    ops: set[str]  # those of its points
 
     @classmethod
     def of(cls, parent: pytest.Collector, name: str, case: type[TestCase]) -> "CaseCollector":
@@ -60,18 +61,27 @@ class CaseCollector(pytest.Class):
 
     def collect(self) -> Iterable[pytest.Item]:
         option = self.config.option
-        choices = option.arena_place, option.arena_dtype, option.arena_alias, option.arena_op
-        plan = Plan(self.case, *(choice or () for choice in choices), self.kernels)  # type: ignore[call-arg]
-        templates: Any = super().collect()
+        plan = Plan(
+            self.case,
+            places=option.arena_place or (),
+            dtypes=option.arena_dtype or (),
+            aliases=option.arena_alias or (),
+            ops=option.arena_op or (),
+            kernels=self.kernels,
+        )
+        self.ops, templates = plan.seen_ops, cast(list[pytest.Function], super().collect())
         try:
-            if option.arena_items == "case":
-                is_empty = next(iter(plan), None) is None
-                return [] if is_empty else list(self._items(templates, "points", "all", plan))
-            return [
-                item for job in plan for item in self._items(templates, job.kind, job.id, (job,))
-            ]
+            if option.arena_items == "point":
+                items = [
+                    i for job in plan for i in self._items(templates, job.kind, job.id, (job,))
+                ]
+            else:
+                items = [*self._items(templates, "points", "all", plan)] if any(plan) else []
         except UsageError as error:
             raise self.CollectError(f"UsageError: {error}") from error
+        if not (self.kernels or self.case.__module__.startswith("arena.cases.")):
+            self.config.stash.setdefault(OWN_OPS, set()).update(self.ops)
+        return items
 
     def _items(
         self, templates: list[pytest.Function], kind: str, name: str, jobs: Iterable[Job]

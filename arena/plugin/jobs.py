@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .. import catalogue, dtypes, places, registry
 from ..case import TestCase
 from ..errors import UnsupportedError
 from ..kernels import Kernel
-from ..op_case import OpCase
 from ..places import Place
 from ..report.model import Report, Status
 from ..sweeps import label
@@ -78,14 +77,16 @@ class Plan:
     aliases: Sequence[str] = ()
     ops: Sequence[str] = ()
     kernels: Sequence[Kernel] = ()
+    seen_ops: set[str] = field(default_factory=set)
 
     def __iter__(self) -> Iterator[Job]:
         targets: dict[Any, list[tuple[Target, str]]] = {}
         reported: set[Target] = set()
         repeats: dict[str, int] = {}
         for point in self.case.all_points():
-            key = op_of(point), point.settings().dtypes
+            key = catalogue.op_of(point), point.settings().dtypes
             if key not in targets:
+                self.seen_ops.add(key[0])
                 targets[key] = [(target, target.label) for target in self._targets(*key)]
             name = point.point_id()
             repeats[name] = count = repeats.get(name, 0) + 1
@@ -174,9 +175,3 @@ class Plan:
             declared = [n for kernel in kernels for n in kernel.declared.dtypes or ["float32"]]
             names = list(self.dtypes or declared or ["float32"])
         return [name for name in dict.fromkeys(names) if not is_grad or name in dtypes.FLOATS]
-
-
-def op_of(point: TestCase) -> str:
-    if isinstance(point, OpCase) and type(point).prepare_op_desc is OpCase.prepare_op_desc:
-        return point.op_type()
-    return catalogue.op_desc_of(point, (point.settings().dtypes or ["float32"])[0]).type

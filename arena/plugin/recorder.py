@@ -81,9 +81,7 @@ class Recorder(Surroundings):
             mirror=mirror and mirror.send,
         )
         if path:
-            import faulthandler
-
-            faulthandler.enable(self.breadcrumb.descriptor, all_threads=False)
+            self.breadcrumb.catch_stack()
 
     def saved(self, report: Report, name: str, data: bytes) -> None:
         if self._from_controller.get("arena_is_elsewhere"):
@@ -131,7 +129,5 @@ class Recorder(Surroundings):
 
     def close(self) -> None:
         if self.breadcrumb and not self.replay:
-            if self._from_controller.get("arena_breadcrumb"):
-                sys.modules["faulthandler"].disable()
             self.breadcrumb.close()
         os.close(self._terminal)

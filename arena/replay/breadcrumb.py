@@ -3,6 +3,7 @@
 # The witness imports this module, so it needs the standard library only.
 from __future__ import annotations
 
+import faulthandler
 import marshal
 import mmap
 import os
@@ -42,7 +43,8 @@ class Breadcrumb:
         import subprocess
 
         self.timeout, self._path, self._mirror = timeout, path, mirror
-        self.descriptor = descriptor = _open(path)  # what is written to it follows the memory
+        self._descriptor = descriptor = _open(path)
+        self._catches_stack = False
         self._memory = mmap.mmap(descriptor, SIZE)
         self._cells = memoryview(self._memory)[:START].cast("q")
         self._cells[PROCESS] = os.getpid()
@@ -61,6 +63,11 @@ class Breadcrumb:
             # Ctrl-C must not reach it, even while it starts.
             process_group=0,
         )
+
+    def catch_stack(self) -> None:
+        """Have Python's stack written after the memory, if the process crashes."""
+        faulthandler.enable(self._descriptor, all_threads=False)
+        self._catches_stack = True
 
     def drop(self, content: Any) -> None:
         """Say what is running. None: nothing is."""
@@ -84,7 +91,9 @@ class Breadcrumb:
         self._cells[LENGTH] = 0
         self._witness.kill()
         self._witness.communicate()
-        os.close(self.descriptor)
+        if self._catches_stack:
+            faulthandler.disable()
+        os.close(self._descriptor)
         if self._handler is not None:
             signal.signal(signal.SIGUSR2, self._handler)
         if self._path:
@@ -125,6 +134,10 @@ def cells_of(memory: Any) -> memoryview:
 
 def text_of(memory: Any) -> bytes:
     return bytes(memory[START : START + cells_of(memory)[LENGTH]])
+
+
+def stack_of(memory: Any) -> str:
+    return bytes(memory[SIZE:]).decode(errors="replace")
 
 
 def read(path: str) -> bytes:

@@ -3,10 +3,12 @@
 # The witness imports this module, so it needs the standard library only.
 import marshal
 import os
+import re
 import shlex
 import signal
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, Self
 
 from ..report.model import Failure, Operand, Report
@@ -23,11 +25,21 @@ def _signal_name(number: int) -> str:
     return f"{name}, {signal.strsignal(number)}"
 
 
+def _kernel_frames(stack: str) -> str | None:
+    """The latest call comes first there, and the kernel's frames end where Arena's begin."""
+    from ..engine.findings import is_own_frame
+
+    frames = re.finditer(r'^  File "(.*)", line \d+ in .*$', stack, re.MULTILINE)
+    lines = [frame[0] for frame in takewhile(lambda frame: not is_own_frame(frame[1]), frames)]
+    return "\n".join(reversed(lines)) or None
+
+
 @dataclass
 class Death:
     header: dict[str, Any]
     blobs: list[bytes]
     folder: str  # where the process would have saved a failure
+    stack: str = ""  # as faulthandler prints it
 
     @classmethod
     def of_memory(cls, memory: Any, exit_code: int | None = None) -> Self | None:
@@ -43,7 +55,9 @@ class Death:
                 f"The process crashed{how} in this trial, outside the kernel's call: the kernel "
                 "may have corrupted memory, or the baseline crashed."
             )
-        return cls._of(text, message, has_hung=lambda timeout: bool(cells[breadcrumb.HUNG]))
+        death = cls._of(text, message, has_hung=lambda timeout: bool(cells[breadcrumb.HUNG]))
+        death.stack = breadcrumb.stack_of(memory)
+        return death
 
     @classmethod
     def of_message(cls, text: bytes, silence: float) -> Self:
@@ -75,6 +89,7 @@ class Death:
         ]
         sizes = {name: size for name, size in trial["sizes"].items() if name.isidentifier()}
         failure = Failure(header["kind"], header["message"], operands=operands, sizes=sizes)
+        failure.traceback = _kernel_frames(self.stack) if self.stack else None
         report = Report(**header["report"], status="failed", failure=failure)
         if folder:
             try:

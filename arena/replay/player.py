@@ -44,6 +44,8 @@ class Player(surroundings.Surroundings):
         """Take over if this is the saved check. Any other one runs as it did the first time."""
         if record.key != self.header["key"] or record.nth != self._nth:
             return
+        assert self.breadcrumb
+        self.breadcrumb.catch_stack()
         with redirect_stdout(self._terminal):
             try:
                 report = Stages(record, self.header, self.blobs).run(self.stage)

@@ -1,0 +1,58 @@
+"""The operators with their places and dtypes, remembered until a file of theirs changes."""
+
+import json
+import os
+import sys
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .. import discovery, places
+
+Entry = dict[str, Any]
+
+
+def entries() -> list[Entry]:
+    """Importing every case takes several times as long as starting Python does."""
+    files = [m.path for group in ("arena.cases", "arena.kernels") for m in discovery.modules(group)]
+    stats = [(str(path), path.stat()) for path in (*files, Path(__file__))]
+    stamp = [places.names(), [[name, stat.st_mtime_ns, stat.st_size] for name, stat in stats]]
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    path = Path(home, "precision-arena", f"operators-{zlib.crc32(os.fsencode(sys.prefix)):x}.json")
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        saved = json.loads(path.read_bytes())
+        if saved["stamp"] == stamp:
+            return saved["entries"]
+    from ..files import write_atomically
+
+    found = _from_imports()
+    with suppress(OSError):
+        write_atomically(path, json.dumps({"stamp": stamp, "entries": found}).encode())
+    return found
+
+
+def _from_imports() -> list[Entry]:
+    from importlib import import_module
+
+    from .. import catalogue, dtypes, registry
+
+    stated: dict[str, set[str]] = {}
+    for module in discovery.case_modules():
+        for case in catalogue.cases_in(import_module(module.name)):
+            for point in case.all_points():
+                stated.setdefault(catalogue.op_of(point), set()).update(
+                    point.settings().dtypes or ()
+                )
+    offers = registry.offers()
+    found = []
+    for op in sorted(stated.keys() | {op for op, _ in offers}):
+        forward = stated.get(op.removesuffix("_grad"), set())
+        names = stated.get(op) or forward & set(dtypes.FLOATS)
+        if not names:
+            kernels = registry.kernels_of(op, places.find("cpu"))
+            names = {name for kernel in kernels for name in kernel.declared.dtypes or ["float32"]}
+        where = [name for name in places.names() if (op, places.find(name).kernel_place) in offers]
+        ordered = [name for name in dtypes.DTYPES if name in (names or ["float32"])]
+        found.append({"op": op, "places": where, "dtypes": ordered})
+    return found
