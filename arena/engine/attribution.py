@@ -43,7 +43,7 @@ def attribute(
         else:
             fault.kind = "intermittent"
             fault.message = (
-                f"The same inputs give a right result in some calls. In one, {fault.message}"
+                "The result differs between calls on the same inputs, and some are wrong."
             )
     except Fault:
         return  # the first fault stands
@@ -71,7 +71,7 @@ def _blame_memory(fault: Fault, launch: Launch, poison: int, results: list[Outpu
     other = launch.fill(around=1 - poison, out=poison).call()[name]
     if _depends(wrong, actual, other, is_steady):
         fault.kind = "stray read"
-        fault.message = f"The kernel reads outside its inputs: {name} depends on what lies there."
+        fault.message = f"The kernel reads outside its inputs, and what lies there reaches {name}."
         return True
     return False
 

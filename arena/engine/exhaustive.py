@@ -62,6 +62,8 @@ class EveryValue:
             )
         counting = np.arange(step).astype(self.bits)
         for start in self._progress(range(0, self.count, step)):
+            if self._misses_range(start, start + step - 1):
+                continue
             values = (counting + self.bits.type(start)).view(self.dtype)
             if failure := self._run(self._allowed(values), start * _RANGES // self.count):
                 return failure
@@ -89,6 +91,16 @@ class EveryValue:
         rank = self.example.tensors[self.name].ndim
         row = values.reshape((1,) * (rank - 1) + (-1,))
         return Expectation(self.subject, self.example, {self.name: row})
+
+    def _values_at(self, *positions: int) -> list[float]:
+        bits = np.minimum(positions, self.count - 1).astype(self.bits)
+        return dtypes.widen(bits.view(self.dtype)).tolist()
+
+    def _misses_range(self, first: int, last: int) -> bool:
+        if not self.draw.range:
+            return False
+        ends, (low, high) = self._values_at(first, last), self.draw.range
+        return all(end < low for end in ends) or all(end > high for end in ends)
 
     def _allowed(self, values: np.ndarray) -> np.ndarray:
         ends = self.draw.range or ((-np.inf, np.inf) if self.draw.finite else None)
@@ -195,8 +207,7 @@ class EveryValue:
         report, width = self.tally.report, self.count // _RANGES
         largest = dtypes.format_of(self.dtype).largest
         for bucket, ulp in self._worst.items():
-            ends = np.array([bucket * width, (bucket + 1) * width - 1], self.bits).view(self.dtype)
-            first, last = dtypes.widen(ends).tolist()
+            first, last = self._values_at(bucket * width, (bucket + 1) * width - 1)
             low, high = sorted(
                 (first, last if abs(last) <= largest else np.copysign(largest, first))
             )

@@ -73,6 +73,10 @@ class Expectation:
         )
         return dict(zip(self.references, budgets, strict=True))
 
+    @property
+    def is_custom(self) -> bool:
+        return type(self.trial.case).judge is not TestCase.judge
+
     def accepts(self, actual: Outputs) -> bool:
         try:
             self.judge(actual)
@@ -180,7 +184,7 @@ class Expectation:
     def _custom(self, actual: Outputs) -> dict[str, np.ndarray]:
         """Masks of wrong elements, for the outputs that the case judges itself."""
         case, source = self.trial.case, self.trial.source
-        if type(case).judge is TestCase.judge:
+        if not self.is_custom:
             return {}
         known = {
             name: dtypes.widen(t) for name, t in (self.baseline.arguments | self.references).items()

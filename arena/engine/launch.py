@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import has_strides
 from .. import surroundings
+from ..arrays import has_strides
 from ..domain import LeftOut
 from ..errors import UsageError
 from ..probes.layouts import FAR

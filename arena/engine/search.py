@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from ..domain import LeftOut, assumed
-from ..errors import unknown
+from ..errors import UsageError, unknown
 from ..probes.cost import CostModel
 from ..probes.effort import EFFORTS
 from ..probes.plan import make_plan, requested
@@ -30,11 +31,15 @@ class Search:
         effort = EFFORTS[self.subject.options.effort]
         self.effort = effort.simulated() if self.subject.place.simulated else effort
         self.space: Space | None = None  # None for a case with nothing to vary
-        self.passed: Outcome | None = None  # the first trial that did
+        self.passed: Outcome | None = None  # the first trial that did, of more than a few elements
 
     def first_failure(self) -> Outcome | None:
         assumed.set(False)
-        declared = self.subject.trial(Probe(calls=self.effort.calls, declared=True))
+        try:
+            declared = self.subject.trial(Probe(calls=self.effort.calls, declared=True))
+        except LeftOut as reason:
+            name = self.subject.case.case_name()
+            raise UsageError(f"{name} has no data at its default sizes: {reason}") from reason
         self._check_size_names(declared.source)
         if declared.source.sizes or declared.source.inputs:
             self.space = Space.of(self.subject, declared.source, declared.op)
@@ -78,7 +83,8 @@ class Search:
             if outcome.score is None:
                 return outcome
             self.tally.add(outcome.expected, outcome.score)
-            self.passed = self.passed or outcome
+            if self.passed is None or self.passed.trial.nbytes < 16:
+                self.passed = outcome
             break
         return None
 
@@ -90,13 +96,17 @@ class Search:
         if any(size == 0 for name, size in probe.sizes.items() if name[0] != "*"):
             return
         yield lambda: self.subject.trial(replace(probe, positive=True))
+        for pattern in ("half to one", "one to two"):
+            yield partial(
+                self.subject.trial, replace(probe, values=dict.fromkeys(probe.values, pattern))
+            )
         for multiple in (4, 16, 64):
             sizes = {n: s if n[0] == "*" else s + -s % multiple for n, s in probe.sizes.items()}
             if (
                 sizes != probe.sizes
                 and self._costs.fit(larger := replace(probe, sizes=sizes))[0] == larger
             ):
-                yield lambda larger=larger: self.subject.trial(larger)  # type: ignore[misc]
+                yield partial(self.subject.trial, larger)
 
     def _probes(self, space: Space) -> list[Probe]:
         subject, options = self.subject, self.subject.options

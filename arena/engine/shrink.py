@@ -109,7 +109,10 @@ class Shrinker:
         for name, layout in list(self._probe.layouts.items()):
             rest = {key: value for key, value in self._probe.layouts.items() if key != name}
             if layout != layouts.DENSE and self._fails(layouts=rest) is False:
-                self.mattered.layouts[name] = layout
+                # A slice is both unaligned and padded; either alone says more.
+                parts = ("offset", "pitched") if layout == "sliced" else ()
+                any(self._fails(layouts=rest | {name: part}) for part in parts)
+                self.mattered.layouts[name] = self._probe.layouts[name]
         for name in list(self._probe.broadcast):
             rest = {key: axes for key, axes in self._probe.broadcast.items() if key != name}
             if self._fails(broadcast=rest) is False:
@@ -158,6 +161,10 @@ class Shrinker:
             if size >= self._probe.sizes[names[0]] or self._with_sizes(names, size):
                 break
             passes = size
+        # Thresholds lie at round numbers, which spares most searches their bisection.
+        while (size := self._probe.sizes[names[0]] - 1) > passes and (size + 1) % 256 <= 1:
+            if not self._with_sizes(names, size):
+                passes = size
         while passes < (middle := limit.nearest((passes + self._probe.sizes[names[0]]) // 2)):
             if middle >= self._probe.sizes[names[0]]:
                 break

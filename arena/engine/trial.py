@@ -102,7 +102,7 @@ def run_step(
         shapes = ", ".join(str(tensor.shape) for tensor in tensors)
         hint = (
             ""
-            if source.probe.declared
+            if source.probe.declared and not source.sizes
             else ". If such inputs are outside the operator's domain, say so with "
             "arena.assume(...) or limit the sizes"
         )

@@ -59,10 +59,10 @@ class CostModel:
         return max(work, memory / self.effort.memory, steps / self.effort.steps / allowance)
 
     def _rounded(self, name: str, size: int) -> int:
-        """The nearest power of two, so that few measurements serve all probes."""
+        """The next power of two, or one just below, so that few measurements serve all probes."""
         if name[0] == "*":
             return size
-        return self.space.limit(name).nearest(2 ** round(math.log2(size)) if size else 1)
+        return self.space.limit(name).nearest(2 ** math.ceil(math.log2(size / 1.13)) if size else 1)
 
     def _halved(self, sizes: Sizes, keep_tail: bool = False) -> dict[str, int]:
         smaller = dict(sizes)

@@ -29,10 +29,15 @@ class Draw:
             return []
         if not dtypes.is_float(self.dtype):
             return list(self._integer_patterns())
+        ends = list(floats.ENDS) if self._is_bounded else []
         if moderate:
-            return list(floats.MODERATE)
+            return [*floats.MODERATE, *ends]
         no_infinity = self.finite or self.range or not dtypes.format_of(self.dtype).has_infinity
-        return [name for name in floats.PROBED if not (no_infinity and name in floats.NON_FINITE)]
+        return [n for n in floats.PROBED if not (no_infinity and n in floats.NON_FINITE)] + ends
+
+    @property
+    def _is_bounded(self) -> bool:
+        return self.range is not None and math.isfinite(self.range[1] - self.range[0])
 
     def generate(self, pattern: str, rng: Rng) -> np.ndarray:
         if 0 in self.shape:
@@ -40,6 +45,10 @@ class Draw:
         if not dtypes.is_float(self.dtype):
             make = integers.pattern_for(pattern, self._integer_patterns())
             return np.asarray(make(rng, self.shape, *self.ends())).astype(self.dtype)
+        if self.range and self._is_bounded and pattern in floats.ENDS:
+            low, high = representable(*self.range, self.dtype)
+            shares = floats.ENDS[pattern](rng, self.shape)
+            return np.asarray(np.clip(low + (high - low) * shares, low, high))
         form = dtypes.format_of(self.dtype)
         values = floats.PATTERNS.get(pattern, floats.PATTERNS["normal"])(rng, self.shape, form)
         values = np.array(values, np.float64)

@@ -154,9 +154,18 @@ NON_FINITE: dict[str, Pattern] = {
     "-inf inside": _planted(-np.inf, "inside"),
     **{f"rows -inf {where}": _masked(where) for where in ("first", "scattered", "last")},
 }
+# For a stated range, the share of the way from its lower end to its upper one.
+ENDS: dict[str, Callable[[Rng, Shape], np.ndarray]] = {
+    "lowest": lambda rng, shape: rng.uniform(-0.005, 0.01, shape),
+    "highest": lambda rng, shape: rng.uniform(0.99, 1.005, shape),
+    "whole range": lambda rng, shape: rng.random(shape),
+}
 PROBED = MODERATE | EXTREME | NON_FINITE
-# The last two are what shrinking tries to reduce values to.
 PATTERNS = PROBED | {
+    # Nearly every domain holds one of these two.
+    "half to one": lambda rng, shape, form: rng.uniform(0.51, 0.99, shape),
+    "one to two": lambda rng, shape, form: rng.uniform(1.01, 1.99, shape),
+    # Shrinking tries to reduce values to these.
     "ones": lambda rng, shape, form: np.ones(shape),
     "counting": lambda rng, shape, form: np.arange(math.prod(shape)).reshape(shape) % 61 + 1.0,
 }

@@ -32,6 +32,14 @@ def _ends(rng: Rng, shape: Shape, low: int, high: int) -> np.ndarray:
     return np.where(rng.random(shape) < 0.5, lowest, highest)
 
 
+def _indices(rng: Rng, shape: Shape, low: int, high: int) -> np.ndarray:
+    """At random, but with the last index among them: a few draws would never reach it."""
+    values = _between(rng, shape, low, high)
+    if values.size < high:
+        values.flat[rng.integers(values.size)] = high
+    return values
+
+
 def _constant(rng: Rng, shape: Shape, low: int, high: int) -> np.ndarray:
     return np.full(shape, _near(1, 100)(rng, (), low, high))
 
@@ -61,7 +69,7 @@ INTEGERS: dict[str, Pattern] = {
     "around -2^31": _near(-(2**31) - 60, -(2**31) + 20),
 }
 INDICES: dict[str, Pattern] = {
-    "normal": _between,
+    "normal": _indices,
     "constant": _constant,
     "both ends": _ends,
     "highest": _near(2**64, 2**64),

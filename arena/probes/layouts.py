@@ -9,6 +9,7 @@ DENSE = "dense"
 REPEATED = {"repeated rows": (0,), "repeated columns": (-1,), "repeated scalar": None}
 STRIDED = ("transposed", "stepped", "pitched", "offset", "sliced", "channels-last", "column-major")
 FAR = "far"  # the last element lies more than 2^31 elements after the first
+REVERSED = "reversed"  # a negative stride along the last axis, which only NumPy can express
 _EXPLICIT = "strides "
 
 
@@ -64,12 +65,14 @@ def arrange(layout: str, shape: tuple[int, ...]) -> tuple[tuple[int, ...], int]:
         room, offset = [n + 1 + axis % 2 * 2 for axis, n in enumerate(shape)], 3
     elif layout in REPEATED:
         order = [axis for axis in order if axis not in repeated_axes(layout, rank)]
-    elif layout != FAR:
+    elif layout not in (FAR, REVERSED):
         raise unknown("layout", layout, [DENSE, *STRIDED, *REPEATED])
     strides = [0] * rank
     for axis in reversed(order):
         strides[axis] = step
         step *= room[axis] or 1
+    if layout == REVERSED and rank:
+        strides[-1] = -1
     if layout == FAR and (long := [axis for axis in order if shape[axis] > 2]):
         # With three or more rows each stride fits in 32 bits, and only the product overflows.
         strides[long[0]] = (2**31 // (shape[long[0]] - 1) + 4096) // 64 * 64

@@ -46,7 +46,10 @@ def make_plan(
             kept.append(probe)
             spent += share * (share >= 1 / 50)
     kept.sort(key=_volume)
-    return Plan(kept, len(probes) - len(kept))
+    over_the_cap = len(probes) - len(kept)
+    if effort.trials is None and not few_shapes:
+        kept += [probe for probe, share in map(costs.fit, planner.descent()) if share <= 1]
+    return Plan(kept, over_the_cap)
 
 
 def _volume(probe: Probe) -> int:
@@ -67,13 +70,18 @@ def _on_few_shapes(probes: list[Probe], planner: Planner) -> list[Probe]:
     ]
 
 
-def requested(space: Space, *, huge_offsets: bool, thorough: bool) -> list[Probe]:
+def requested(
+    space: Space, *, huge_offsets: bool, thorough: bool, negative_strides: bool
+) -> list[Probe]:
     """The probes that run only when asked for."""
     probes = []
     if huge_offsets:
         sizes = dict.fromkeys(space.axes(), 3)
         far = [name for name, choices in space.layouts.items() if "pitched" in choices]
         probes += [Probe(sizes, layouts={name: layouts.FAR}) for name in far]
+    if thorough and negative_strides:
+        strided = [name for name, choices in space.layouts.items() if "stepped" in choices]
+        probes += [Probe(layouts={name: layouts.REVERSED}) for name in strided]
     realistic = {name: limit.realistic for name, limit in space.limits.items() if limit.realistic}
     if thorough and realistic:
         probes.append(Probe(realistic))

@@ -16,6 +16,7 @@ _AROUND_TILES = [2**k + step for k in range(5, 9) for step in (-1, 0, 1)]
 _BETWEEN_TILES = [20, 24, 48, 96, 100, 192, 200, 384]
 _LONG = [511, 512, 513, 1023, 1024, 1025, 2049]
 _ORDINARY = ("normal", "positive", "negative")
+_CORNERS = ("large positive", "large negative", "zeros", "NaN first", "inf first", "tiny")
 _MIXES = [
     ("tiny", "large"),
     ("large", "tiny"),
@@ -46,6 +47,14 @@ class Planner:
         )
         return [list(stage()) for stage in stages]
 
+    def descent(self) -> list[Probe]:
+        """To run last: a workspace that a longer call has filled still holds its remains."""
+        return [
+            self._probe(dict.fromkeys(self.axes, rest) | {axis: length}, "positive")
+            for axis in self.axes[-3:]
+            for length, rest in ((700, 1), (150, 1), (70, 3), (5, 2))
+        ]
+
     def pick(self, items: Sequence[Item]) -> Item:
         return items[int(self._random() * len(items))]
 
@@ -65,6 +74,8 @@ class Planner:
             lengths = [*_AROUND_TILES, *self.shuffled(_BETWEEN_TILES)[:4], *_LONG]
             for length, pattern in zip(lengths, itertools.cycle(self.shuffled(_ORDINARY[1:]))):
                 yield self._probe({axis: length}, pattern)
+            for length in (33, 130, 1027):  # a single row often takes a path of its own
+                yield self._probe(dict.fromkeys(self.axes, 1) | {axis: length}, "positive")
             for choice in self.space.limit(axis).choices or ():
                 yield self._probe({axis: choice}, "normal")
 
@@ -89,11 +100,16 @@ class Planner:
             yield self._probe(dict.fromkeys(self.axes, length), calls=3 if length == 4 else 1)
         for pair in self.shuffled(itertools.combinations(self.axes, 2))[:10]:
             yield self._probe(dict.fromkeys(pair, self.pick((3, 5, 8))))
+            yield self._probe(dict.fromkeys(pair, 1))
+        single = dict.fromkeys(self.space.ranks, 0) | dict.fromkeys(self.axes, 1)
+        for pattern in _CORNERS:
+            yield self._probe(single, pattern)
 
     def _ranks(self) -> Iterator[Probe]:
         for name, rank in itertools.product(self.space.ranks, range(7)):
             yield self._probe({name: rank})
             yield self._probe({name: rank}, "negative", self._any_layouts())
+            yield self._probe({name: rank}, "large")
             axes = self.space.axes({name: rank})
             if axes and rank:
                 yield self._probe({name: rank, self.pick(axes): self.pick((1, 17, 33))})
@@ -123,6 +139,8 @@ class Planner:
                 yield self._probe({}, broadcast={key: axes})
                 yield self._probe(self._medium(), "normal", self._any_layouts(), {key: axes})
                 yield self._probe(dict.fromkeys(self.axes, 4), broadcast={key: axes})
+                for axis in self.shuffled(self.axes)[:4]:
+                    yield self._probe({axis: 1}, broadcast={key: axes})
         for _ in range(12 if options else 0):
             chosen = {key: self.pick(choices) for key, choices in options.items()}
             yield self._probe({}, broadcast=chosen)
@@ -151,7 +169,7 @@ class Planner:
         for pattern in every:
             yield self._probe({axis: self.pick((3, 5, 6, 7)) for axis in self.axes[-2:]}, pattern)
             if self.axes:
-                yield self._probe({self.axes[-1]: self.pick((131, 150, 269, 300))}, pattern)
+                yield self._probe({self.axes[-1]: self.pick((263, 300, 333, 523))}, pattern)
             if self.axes[:-1]:
                 yield self._probe({self.pick(self.axes[:-1]): self.pick((70, 133, 260))}, pattern)
             layout = dict.fromkeys(self.space.layouts, next(strided))
@@ -213,7 +231,8 @@ class Planner:
         for key, names in space.patterns.items():
             name = pattern if isinstance(pattern, str) else pattern.get(key, "normal")
             # Indices and masks have patterns of their own, which take turns beside the others.
-            varies = "small integers" not in names and self._random() < 0.4
+            is_long = max(sizes.values(), default=0) > 4096
+            varies = "small integers" not in names and self._random() < 0.4 and not is_long
             values[key] = name if name in names else self.pick(names) if varies else "normal"
         return Probe(
             sizes,

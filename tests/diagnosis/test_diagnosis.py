@@ -1,0 +1,85 @@
+import ml_dtypes
+import numpy as np
+import pytest
+from kernels_for_tests import double, failure_of, row_sum, softmax, wide
+
+X = np.random.default_rng(0).standard_normal((4, 12, 35)).astype(np.float32)
+ROWS = {"x": "m n"}
+
+
+def zeroed(where):
+    def kernel(x):
+        out = 2 * x
+        out[where] = 0
+        return out
+
+    return kernel
+
+
+def through(dtype):
+    return lambda x: wide((x * np.float32(1.7)).astype(dtype))
+
+
+def truncates(x):
+    return ((wide(x) * np.float32(1.7)).view(np.uint32) >> 16).astype(np.uint16).view(x.dtype)
+
+
+def scale(x):
+    return x * 1.7
+
+
+@pytest.mark.parametrize(
+    ("kernel", "baseline", "x", "words"),
+    [
+        (zeroed(np.s_[..., 32:]), double, X, "the last 3 columns (the tail: 35 mod 4 or 8 or 16"),
+        (zeroed(np.s_[:, 5]), double, X, "only in row 5"),
+        (zeroed(np.s_[2]), double, X, "only in batch 2"),
+        (zeroed(np.s_[:, 4:8, 16:32]), double, X, "one tile, rows 4 to 7 and columns 16 to 31"),
+        (lambda x: 2 * x.T, double, X[0, :, :12], "transposed"),
+        (lambda x: np.roll(2 * x, 1, -1), double, X, "shifted by 1 element along axis 2"),
+        (lambda x: 2 * x[[2, 0, 3, 1]], double, X, "permuted"),
+        (lambda x: 3 * x, double, X, "constant factor of 1.5"),
+        (lambda x: 2 * x + 0.25, double, X, "constant offset of 0.25"),
+        (lambda x: 0 * x, double, X, "Every element of out is"),
+        (through("float16"), scale, X, 'declare compute="float16"'),
+        (through("bfloat16"), scale, X, 'declare compute="bfloat16"'),
+        (truncates, scale, X.astype(ml_dtypes.bfloat16), "truncated towards zero"),
+    ],
+)
+def test_given_tensors(kernel, baseline, x, words):
+    assert words in failure_of(kernel, baseline, inputs={"x": x}).diagnosis
+
+
+def normalise(x, epsilon=1e-5):
+    return x / np.sqrt((x * x).mean(-1, keepdims=True) + epsilon)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "baseline", "keywords", "cause", "words"),
+    [
+        (lambda x: row_sum(x[:, : x.shape[1] // 16 * 16]), row_sum, {}, "tail", "multiple of 16"),
+        (lambda x: row_sum(x[:, :256]), row_sum, {}, "size limit", "up to n = 256"),
+        (lambda x: 2 * x.ravel("K").reshape(x.shape), double, {}, "layout", "strides"),
+        (lambda x: np.fmax(x, 0), lambda x: np.maximum(x, 0), {}, "NaN swallowed", "NaN in x"),
+        (lambda x: np.exp(x) / row_sum(np.exp(x))[:, None], softmax, {}, "overflow", "exceed"),
+        (lambda x: normalise(x, 1e-6), normalise, {}, "epsilon", "smaller"),
+        (
+            lambda x: np.cumsum(np.pad(x, [(0, 0), (1, 0)]), 1)[:, -1],
+            row_sum,
+            {"dtypes": ["float16"]},
+            "narrow accumulator",
+            'accumulate="float16"',
+        ),
+        (np.exp, np.exp, {"abs_error": 1e-12}, "tight tolerance", "stated tolerance"),
+    ],
+)
+def test_experiments(kernel, baseline, keywords, cause, words):
+    failure = failure_of(kernel, baseline, inputs=ROWS, **keywords)
+    assert failure.cause == cause
+    assert words in failure.diagnosis
+
+
+@pytest.mark.parametrize("inputs", [{"x": X}, ROWS])
+@pytest.mark.parametrize("kernel", [np.sin, lambda x: np.cos(37 * x) * 5])
+def test_where_nothing_fits_nothing_is_said(kernel, inputs):
+    assert failure_of(kernel, np.exp, inputs=inputs).diagnosis is None
