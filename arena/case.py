@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cache
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError
@@ -19,6 +19,11 @@ from .scope import Scope
 from .settings import SETTINGS, Settings
 from .validation import Model
 
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
+
 _PADDLE_LITE = {
     "PrepareData": "prepare_data",
     "PrepareOpDesc": "prepare_op_desc",
@@ -28,7 +33,7 @@ _PADDLE_LITE = {
 _STEPS = ("prepare_data", "prepare_op_desc", "run_baseline")
 
 
-class _CaseClass(type(BaseModel)):  # type: ignore[misc]
+class _CaseClass(ModelMetaclass):
     """Says what is wrong with a class body in Arena's terms, not pydantic's."""
 
     def __new__(cls, name: str, bases: Any, body: dict[str, Any], **options: Any) -> Any:

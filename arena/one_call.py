@@ -89,8 +89,8 @@ def prepare(
         **of(_OF_THE_CASE),
     )
     kinds = [kind for kind in map(arrays.kind_of, inputs.values()) if kind != "numpy"]
-    inferred = {"arrays": kinds[0]} if kinds else {}
-    declared = Declaration(**inferred | of(_OF_THE_KERNEL), dtypes=dtypes)
+    inferred: dict[str, Any] = {"arrays": kinds[0] if kinds else None, "dtypes": dtypes}
+    declared = Declaration(**inferred | of(_OF_THE_KERNEL))
     if place is None:
         on_gpu = any(getattr(spec, "is_cuda", False) for spec in inputs.values())
         place = "cuda" if on_gpu or declared.arrays == "cupy" else "cpu"

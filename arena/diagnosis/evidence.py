@@ -149,7 +149,7 @@ class Evidence:
         for values in (*patterns, dict.fromkeys(patterns[0], "sparse integers")):
             result = self.probe(self.roomy, sizes={name: size}, values=values)
             if result is None or result.failed:
-                return result and True
+                return None if result is None else True
         return False
 
     def with_values(self, base: Result, values: Mapping[str, np.ndarray]) -> Result | None:

@@ -1,6 +1,7 @@
 """Errors of the size of a rounding: explained by judging again under another declaration."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -51,8 +52,8 @@ def smooth_error(evidence: Evidence) -> Diagnosis | None:
     return None
 
 
-def _explains(result: Result | None, share: float = 1.0, **declared: object) -> bool:
-    """Whether the result would need at most this share of the budget of such a declaration."""
+def _explains(result: Result | None, **declared: Any) -> bool:
+    """Whether the result would pass, and be judged, had the kernel declared this."""
     if result is None:
         return False
     subject = result.expected.subject
@@ -62,7 +63,7 @@ def _explains(result: Result | None, share: float = 1.0, **declared: object) -> 
         score = expected.judge(result.outputs)
     except Fault:
         return False
-    return score.used <= share and score.unjudged <= result.actual.size / 2
+    return score.unjudged <= result.actual.size / 2
 
 
 def narrow_precision(evidence: Evidence) -> Diagnosis | None:
@@ -78,16 +79,7 @@ def narrow_precision(evidence: Evidence) -> Diagnosis | None:
     if result.wrong.sum() < 3:
         return None  # too few errors to tell their size
     for name in _narrower_formats(evidence):
-        # A budget is a worst case: errors that nearly fill it come from a narrower format.
-        is_last = name == subject.dtype or name == "bfloat16"
-        is_step = _explains(result, 1.0 if is_last else 0.5, compute=name)
-        if (
-            not is_step
-            and not is_last
-            and _explains(result, compute="bfloat16")
-            and result.severity < 2**-7
-        ):
-            continue
+        is_step = _explains(result, compute=name)
         if not is_step and not (name != "tf32" and _explains(result, accumulate=name)):
             continue
         # Rounding errs smoothly only where a sum stalls.
@@ -121,6 +113,10 @@ def _narrower_formats(evidence: Evidence) -> list[str]:
     subject, result = evidence.lab.subject, evidence.roomy
     if subject.dtype in ("float16", "bfloat16"):
         return [subject.dtype]
+    # Budgets are worst cases, so that of 11 digits may just hold the errors of bfloat16's 8.
+    typical = np.linalg.norm(result.error) / np.linalg.norm(result.reference)
+    if 0.3 < typical / FORMATS["bfloat16"].roundoff < 2 and _explains(result, compute="bfloat16"):
+        return ["bfloat16"]
     names = ["float32", "float16", "bfloat16"]
     # tf32 has the digits of float16 and the range of float32.
     if _explains(evidence.mapped(result, lambda x: x * 2.0**17), compute="tf32"):

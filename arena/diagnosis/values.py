@@ -13,8 +13,8 @@ def swallowed_nan(evidence: Evidence) -> Diagnosis | None:
     if np.isnan(small.reference[small.wrong]).all():
         return Diagnosis(
             "NaN swallowed",
-            f"A NaN in {holders[0]} is swallowed: the output has {small.actual[small.wrong][0]:.6g} "
-            "where it should be NaN.",
+            f"A NaN in {holders[0]} is swallowed: the output has "
+            f"{small.actual[small.wrong][0]:.6g} where it should be NaN.",
         )
     if np.isnan(small.actual[small.wrong]).all():
         return Diagnosis(
@@ -107,7 +107,8 @@ def wide_integers(evidence: Evidence) -> Diagnosis | None:
         if passes(evidence.with_values(small, inside)):
             return Diagnosis(
                 "narrow integers",
-                f"Wrong for integers beyond 2^{bits}, right just below: they pass through {meaning}.",
+                f"Wrong for integers beyond 2^{bits}, right just below: "
+                f"they pass through {meaning}.",
             )
     return None
 

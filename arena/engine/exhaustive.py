@@ -37,7 +37,7 @@ class EveryValue:
 
     @classmethod
     def of(cls, lab: Lab, tally: Tally, space: Space, example: Trial) -> "EveryValue | None":
-        """None unless the operator has one float input and one output, related element by element."""
+        """None unless the operator maps one float input to one output, element by element."""
         draws = list(space.draws.values())
         if len(draws) != 1 or example.inputs != [draws[0].tensor] or draws[0].is_custom:
             return None
@@ -157,9 +157,9 @@ class EveryValue:
             raise Fault("shape", "The output has the wrong shape.")
         if identical(actual, rounded):
             return Score()
-        if actual.dtype == self.dtype == np.float32 and not self.subject.tolerance:
-            if score := self._judge_by_sample(values, actual, rounded):
-                return score
+        is_dense = actual.dtype == self.dtype == np.float32 and not self.subject.tolerance
+        if is_dense and (score := self._judge_by_sample(values, actual, rounded)):
+            return score
         differs = np.flatnonzero((actual != rounded) & ((actual == actual) | (rounded == rounded)))
         return self._judge_some(values[differs], actual[differs])[0]
 

@@ -52,7 +52,8 @@ def measure(subject: Subject, warmup: int, repeats: int) -> Timing:
         launch.check_requirements()
     except LeftOut as reason:
         raise UnsupportedError(f"{subject.case.case_name()} cannot be timed: {reason}") from None
-    call, times = launch.bound_call(), []
+    call = launch.bound_call()
+    times: list[float] = []
     try:
         with np.errstate(all="ignore"):
             launch.run(

@@ -114,8 +114,8 @@ class Shrinker:
                 any(self._fails(layouts=rest | {name: part}) for part in parts)
                 self.mattered.layouts[name] = self._probe.layouts[name]
         for name in list(self._probe.broadcast):
-            rest = {key: axes for key, axes in self._probe.broadcast.items() if key != name}
-            if self._fails(broadcast=rest) is False:
+            others = {key: axes for key, axes in self._probe.broadcast.items() if key != name}
+            if self._fails(broadcast=others) is False:
                 self.mattered.broadcast.append(name)
 
     def _patterns(self) -> None:
@@ -181,7 +181,8 @@ class Shrinker:
         verdict = self._fails(keep, sizes=sizes, given={})
         if verdict is False:
             # The first values found may show the fault where the simpler ones round it away.
-            others = [] if probe.values == self._first_values else [{"values": self._first_values}]
+            first: dict[str, Any] = {"values": self._first_values}
+            others = [] if probe.values == self._first_values else [first]
             crops = () if self.mattered.any_values else self._crops(probe, sizes)
             for change in itertools.chain(others, ({"given": given} for given in crops)):
                 if self._fails(keep, **{"sizes": sizes, "given": {}, **change}):
@@ -234,7 +235,7 @@ def _crop(
 ) -> np.ndarray:
     while values.ndim > len(shape):
         values = values[min(spots.get(len(values), 0), len(values) - 1), ...]
-    window = []
+    window: list[Any] = []
     for old, new in zip(values.shape, shape, strict=False):
         start = max(0, min(spots.get(old, old) - new + 1, old - new)) if from_back else 0
         window.append(slice(start, start + new))

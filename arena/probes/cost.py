@@ -34,6 +34,7 @@ class CostModel:
         """`prepare(probe)()` runs the baseline, and counts the elements that go in and out."""
         self.space, self.effort, self._prepare = space, effort, prepare
         self._measured: dict[tuple[tuple[str, int], ...], Cost] = {}
+        self._estimated: dict[tuple[Any, ...], Cost] = {}
 
     def fit(self, probe: Probe) -> tuple[Probe, float]:
         """The probe, made smaller if need be, and its cost as a share of the cap."""
@@ -54,15 +55,18 @@ class CostModel:
         work = math.prod(lengths) / self.effort.memory
         if work > 1 and self._halved(sizes) != sizes:
             return work
-        rounded = {name: self._rounded(name, size) for name, size in sizes.items()}
-        memory, steps = self._estimate(rounded, allowance)
+        least = _SMALL if math.prod(lengths) <= 256 and len(lengths) < 5 else 1
+        key = allowance, *((name, self._rounded(name, size, least)) for name, size in sizes.items())
+        if key not in self._estimated:
+            self._estimated[key] = self._estimate(dict(key[1:]), allowance)
+        memory, steps = self._estimated[key]
         return max(work, memory / self.effort.memory, steps / self.effort.steps / allowance)
 
-    def _rounded(self, name: str, size: int) -> int:
+    def _rounded(self, name: str, size: int, least: int) -> int:
         """The next power of two, or one just below, so that few measurements serve all probes."""
         if name[0] == "*":
             return size
-        return self.space.limit(name).nearest(2 ** math.ceil(math.log2(size / 1.13)) if size else 1)
+        return self.space.limit(name).nearest(2 ** math.ceil(math.log2(max(size, least) / 1.13)))
 
     def _halved(self, sizes: Sizes, keep_tail: bool = False) -> dict[str, int]:
         smaller = dict(sizes)

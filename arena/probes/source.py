@@ -91,7 +91,7 @@ class Source:
             for name, factor in spec.multiples(self._axes(spec.shape)):
                 if self.sizes.get(name, 0) % factor:
                     raise UsageError(
-                        f"shape {spec.shape!r} needs {name} to be a multiple of {factor}, but {name} "
+                        f"shape {spec.shape!r} needs {name} to be a multiple of {factor}, but it "
                         f"is in use; state sizes = {{{name!r}: Size(multiple_of={factor})}}"
                     )
                 self.limits[name] = self.limits.get(name, ANY_SIZE).narrowed(_multiple(factor))
