@@ -17,6 +17,7 @@ Limits = tuple[float, float] | None  # (rtol, atol), or those of the dtype
 
 def compare_dumps(actual: Dump, expected: Dump, limits: Limits) -> Iterator[Report]:
     """A report for each name. One that cannot be compared has the status "error"."""
+    diverged = False
     for name, first, second in _pairs(actual, expected):
         report = Report("diff", op="diff", params={"tensor": repr(name)})
         try:
@@ -32,7 +33,8 @@ def compare_dumps(actual: Dump, expected: Dump, limits: Limits) -> Iterator[Repo
             if a.shape != e.shape:
                 shapes = f"{a.shape} in {actual.path}, but {e.shape} in {expected.path}"
                 raise UsageError(f"{name!r} has shape {shapes}")
-            _judge(report, name, a, e, limits)
+            _judge(report, name, a, e, limits, diagnose=not diverged)
+            diverged |= not report.passed  # later layers only inherit the fault
         except UsageError as error:
             report.status, report.reason = "error", str(error)
         yield report
@@ -57,7 +59,9 @@ def _contents(dump: Dump) -> str:
     return f"{dump.path} holds {', '.join(names[:3])}{more}"
 
 
-def _judge(report: Report, name: str, a: np.ndarray, e: np.ndarray, limits: Limits) -> None:
+def _judge(
+    report: Report, name: str, a: np.ndarray, e: np.ndarray, limits: Limits, *, diagnose: bool
+) -> None:
     try:
         defaults = default_tolerances(a.dtype.name, e.dtype.name)
     except UsageError as error:
@@ -66,7 +70,8 @@ def _judge(report: Report, name: str, a: np.ndarray, e: np.ndarray, limits: Limi
     report.dtype = a.dtype.name
     report.coverage = Coverage(elements=a.size)
     report.accuracy = accuracy = Accuracy("stated", abs_error=atol, rel_error=rtol)
-    difference = compare_arrays(a, e, "cpu", Tolerance(atol, rtol, equal_nan=True), name)
+    tolerance = Tolerance(atol, rtol, equal_nan=True)
+    difference = compare_arrays(a, e, "cpu", tolerance, name)
     if difference:
         accuracy.max_abs, accuracy.max_ulp = difference.max_abs, difference.max_ulp
         operands = [Operand("A", a.shape, a.dtype.name), Operand("B", e.shape, e.dtype.name)]
@@ -74,5 +79,10 @@ def _judge(report: Report, name: str, a: np.ndarray, e: np.ndarray, limits: Limi
         report.failure = Failure(
             "values", f"{name} differs.", operands=operands, differences=[difference]
         )
+        if diagnose:
+            from .patterns import find_pattern
+
+            if pattern := find_pattern(name, a, e, tolerance):
+                report.failure.cause, report.failure.diagnosis = pattern
     elif "c" not in (a.dtype.kind, e.dtype.kind):
         accuracy.max_abs, accuracy.max_ulp = largest_errors(a, e)

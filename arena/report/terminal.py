@@ -91,7 +91,7 @@ def _heading(report: Report, most: int) -> list[Line]:
 def _failure(report: Report, failure: Failure, worst: int, map_rows: int, most: int) -> list[Line]:
     lines = paragraph(failure.diagnosis or failure.message, "bold", 3 * most)
     lines += _heading(report, most)
-    if failure.diagnosis:
+    if failure.diagnosis and failure.message not in failure.diagnosis:
         lines += entry("Seen", failure.message, most)
     inputs = [_operand(operand) for operand in failure.operands]
     sizes = ", ".join(f"{name}={size}" for name, size in failure.sizes.items())

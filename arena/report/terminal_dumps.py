@@ -34,7 +34,9 @@ def _divergence(reports: list[Report]) -> list[Line]:
     differing = sum(not report.passed for report in reports)
     sentence = f"First to diverge: {name} (tensor {position + 1:,} of {len(reports):,}; "
     sentence += f"{differing:,} differ{'s' if differing == 1 else ''})."
-    return report_lines(replace(first, failure=replace(first.failure, message=sentence)))
+    message = " ".join(filter(None, [sentence, first.failure.diagnosis]))
+    failure = replace(first.failure, message=message, diagnosis=None)
+    return report_lines(replace(first, failure=failure))
 
 
 def _agreement(reports: list[Report], total: int) -> list[Line]:

@@ -214,6 +214,22 @@ def test_an_archive_keeps_its_saved_order_but_numbers_ascend(diff):
     assert places == sorted(places)
 
 
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        (lambda x: x.T, "transposed"),
+        (lambda x: x * 1.5, "factor of 1.5"),
+        (lambda x: x * (np.arange(19) < 16), "last 3 columns"),
+        (lambda x: x + np.sin(1e3 * x), "a.npy differs. FAILED"),
+    ],
+)
+def test_a_pattern_is_named_where_there_is_one(diff, fault, words):
+    right = np.random.default_rng(0).standard_normal((19, 19))
+    np.save("a.npy", fault(right).astype("float32"))
+    np.save("b.npy", right)
+    assert words in diff("a.npy", "b.npy")[1]
+
+
 def test_report_files(diff, tmp_path):
     np.savez("a.npz", p=X, q=X * np.nan)
     np.savez("b.npz", p=X, q=X)
