@@ -12,7 +12,7 @@ class OneHot(arena.OpCase):
     dtypes = ("int64", "int32")
 
     @property
-    def out_dtype(self) -> str:  # type: ignore[override]
+    def out_dtype(self) -> str:
         return self.to
 
     def input_specs(self) -> dict[str, arena.Input]:

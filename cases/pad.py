@@ -23,7 +23,7 @@ class Pad(arena.OpCase):
     dtypes = FLOATS
 
     @property
-    def sizes(self) -> dict[str, arena.Size]:  # type: ignore[override]
+    def sizes(self) -> dict[str, arena.Size]:
         widest = {"h": max(self.paddings[:2]), "w": max(self.paddings[2:])}
         return {
             name: arena.Size(min={"constant": 0, "edge": 1, "reflect": width + 1}[self.mode])

@@ -9,4 +9,4 @@ class ReduceAll(_Reduction):
     dtypes = ("bool",)
 
     def baseline(self, x: np.ndarray) -> np.ndarray:
-        return x.all(self.axes, keepdims=self.keepdims)
+        return np.all(x, self.axes, keepdims=self.keepdims)

@@ -9,4 +9,4 @@ class ReduceAny(_Reduction):
     dtypes = ("bool",)
 
     def baseline(self, x: np.ndarray) -> np.ndarray:
-        return x.any(self.axes, keepdims=self.keepdims)
+        return np.any(x, self.axes, keepdims=self.keepdims)

@@ -19,7 +19,7 @@ class TopK(arena.OpCase):
     dtypes = FLOATS
 
     @property
-    def sizes(self) -> dict[str, arena.Size]:  # type: ignore[override]
+    def sizes(self) -> dict[str, arena.Size]:
         return {"n": arena.Size(min=self.k)}
 
     def input_specs(self) -> dict[str, str]:

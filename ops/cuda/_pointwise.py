@@ -39,7 +39,7 @@ def _pointwise(
         offsets = index
         if geometry is not None:
             offsets = _offsets(index, geometry, geometry + (i + 1) * rank, rank)
-        operands += (widened(tl.load(inputs[i] + offsets, inside)),)
+        operands += (widened(tl.load(inputs[i] + offsets, inside)),)  # type: ignore[assignment]
     result = FORMULA(*(operands + scalars))
     if EPILOGUE is not None:
         result = EPILOGUE(result)

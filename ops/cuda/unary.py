@@ -166,7 +166,7 @@ def _is_nonzero(x: tl.tensor) -> tl.tensor:
     return x != 0
 
 
-@arena.kernel("cast", place="cuda", dtypes=FLOATS)
+@arena.kernel("cast", place="cuda")
 def cast(x: torch.Tensor, *, to: str) -> torch.Tensor:
     formula = _is_nonzero if to == "bool" else _functions.identity
     return pointwise(formula, x, dtype=getattr(torch, to))
