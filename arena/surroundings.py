@@ -33,7 +33,7 @@ class Surroundings:
 
     def folder(self) -> str:
         """Where failures are saved."""
-        return os.environ.get("ARENA_FOLDER") or os.path.join(self.root(), ".arena")
+        return os.environ.get("ARENA_FOLDER") or f"{self.root()}{os.sep}.arena"
 
     def entry(self) -> dict[str, Any]:
         """How another process reaches the code that is running. Paths are relative to the root."""

@@ -71,6 +71,9 @@ def _run(folder: str, *words: str) -> Cost:
     environment = os.environ | {
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "PYTEST_ADDOPTS": " ".join(plugins),
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": f"{folder}/bytecode",
+        "XDG_CACHE_HOME": folder,
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
     }
@@ -136,6 +139,7 @@ def worker_rows(folder: str) -> Iterator[Row]:
 
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
+        list(sweep_rows(folder, 10, 1))  # compiles the modules
         for part in (sweep_rows, memory_rows, overhead_rows, worker_rows):
             yield from part(folder)
 

@@ -132,6 +132,8 @@ class Launch:
             raise Fault("missing output", message) from error
 
     def _name(self, result: Any) -> dict[str, Any]:
+        if type(result) is np.ndarray and len(self.expected.rounded) == 1:
+            return {self._returnable[0]: result}  # the usual case, which shows in long sweeps
         values = _flatten(result)
         names = self._returnable
         if len(values) != len(names):

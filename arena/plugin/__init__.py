@@ -9,25 +9,33 @@ import sys
 from collections.abc import Generator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .. import surroundings
-from . import options
-from .recorder import Recorder
-from .results import Results
+if TYPE_CHECKING:
+    from .recorder import Recorder
 
-RECORDER = pytest.StashKey[Recorder]()
+RECORDER: pytest.StashKey[Recorder] = pytest.StashKey()
 OWN_OPS = pytest.StashKey[set[str]]()  # those that the user's own cases test
 _FROM_KERNEL_FILES = pytest.StashKey[list[Any]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    # pytest would parse and rewrite every module of a plugin's package, where bytecode is at hand.
+    for finder in sys.meta_path:
+        getattr(finder, "_must_rewrite", set()).discard("arena")
+    from . import options
+
     options.add_to(parser.getgroup("arena", "precision testing of kernels").addoption)
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    from .. import surroundings
+    from . import options
+    from .recorder import Recorder
+    from .results import Results
+
     options.check(config)
     if _runs_catalogue(config) and config.option.arena_op:
         from .collection import check_catalogue_has

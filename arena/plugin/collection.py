@@ -102,7 +102,7 @@ def cases_for_kernels(module: pytest.Module, kernels: list[Any]) -> list[pytest.
 
 
 def settle_kernel_files(items: list[pytest.Item], kernels: list[Any], ops: set[str]) -> None:
-    """Once all is collected. `kernels` come from files with no test; `ops` have the user's cases."""
+    """Once all is collected. `kernels` are from files with no test; the user's cases test `ops`."""
     from .items import JobItem
 
     known = {module.path.stem for module in case_modules()} | ops

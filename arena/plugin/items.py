@@ -51,6 +51,15 @@ class CaseCollector(pytest.Class):
         return self.path, None, self.name
 
     @cached_property
+    def _is_from_catalogue(self) -> bool:
+        return rerun.is_from_catalogue(self)
+
+    @cached_property
+    def hooks_of_items(self) -> Any:
+        """pytest would look up the conftest files anew, six times for each item."""
+        return self.ihook
+
+    @cached_property
     def line(self) -> int:
         """Where the class starts, counted from 0. Reading the source takes a while."""
         if line := vars(self.case).get("__firstlineno__"):
@@ -99,7 +108,7 @@ class CaseCollector(pytest.Class):
                 fixtureinfo=template._fixtureinfo,
             )
             item.jobs = jobs
-            if rerun.is_from_catalogue(self):
+            if self._is_from_catalogue:
                 item.extra_keyword_matches.add(f"{self.name}::{item.name}")
             yield item
 
@@ -112,6 +121,11 @@ def _own_marks(cls: type) -> list[Any]:
 class JobItem(pytest.Function):
     parent: CaseCollector
     jobs: Iterable[Job]
+
+    @property
+    def ihook(self) -> Any:
+        # Until all is collected, another conftest file may yet be loaded.
+        return self.parent.hooks_of_items if self.session.testscollected else self.parent.ihook
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, self.parent.line, f"{self.parent.name}.{self.name}"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from .. import catalogue, dtypes, places, registry
 from ..case import TestCase
+from ..engine.verdict import decide
 from ..errors import UnsupportedError
 from ..kernels import Kernel
 from ..places import Place
@@ -49,7 +50,9 @@ class Job(NamedTuple):
         tester = Arena(point, target.place, alias=target.alias, dtype=target.dtype, **options)
         if target.is_grad:
             return tester.test_grad(tester.settings.delta, tester.settings.max_grad_delta)
-        return tester.test_precision()
+        kernel = registry.find(target.op, tester.place, target.dtype, target.alias)
+        # The operator is known already; only a bundled kernel has its slots checked.
+        return tester.test_precision() if kernel.bundled else decide(tester.subject(kernel))
 
     def without_verdict(self, status: Status, reason: str | None, seed: int) -> Report:
         target = self.target

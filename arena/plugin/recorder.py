@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Generator
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from ..replay.breadcrumb import Breadcrumb
     from ..report.model import Report
     from .jobs import Job
+    from .rerun import Rerun
     from .results import Results
 
 
@@ -48,9 +50,19 @@ class Recorder(Surroundings):
         return self._root
 
     def entry(self) -> dict[str, Any]:
-        from . import rerun
+        return {"pytest": self._from_root.arguments(self.item, self.job)} if self.item else {}
 
-        return {"pytest": rerun.arguments(self.item, self.job, self._root)} if self.item else {}
+    @cached_property
+    def _from_root(self) -> Rerun:
+        from .rerun import Rerun
+
+        return Rerun(self.config, self._root)
+
+    @cached_property
+    def _from_shell(self) -> Rerun:
+        from .rerun import Rerun
+
+        return Rerun(self.config, self.config.invocation_params.dir)
 
     def scope(self) -> str:
         if self.item is None:
@@ -92,10 +104,8 @@ class Recorder(Surroundings):
             self.add(report)
 
     def add(self, report: Report) -> None:
-        from . import rerun
-
         if self.item and (report.status in ("failed", "error") or self.results.writes_files):
-            report.rerun = rerun.command(self.item, self.job)
+            report.rerun = self._from_shell.command(self.item, self.job)
         self.reports.append(report)
 
     @pytest.hookimpl(tryfirst=True)

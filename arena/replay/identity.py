@@ -19,7 +19,8 @@ def key_of(subject: Subject, around: Surroundings) -> str:
     """It leaves out what a fix would change: the code, the tolerance, the declared precision."""
     forward, kernel = forward_of(subject), subject.kernel
     case = forward.case
-    parts = [kernel.op, subject.place.name, subject.dtype, kernel.alias, case.point_id()]
+    parts = [kernel.op, subject.place.name, subject.dtype, kernel.alias]
+    parts.append(str(subject.seed & 0xFFFFFFFF))  # the checksum of the point's id
     parts.append("forward" if forward is subject else "backward")
     if isinstance(case, CallCase):
         owners: list[Any] = [kernel.function, case.function]

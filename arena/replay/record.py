@@ -33,7 +33,7 @@ class Record:
         self.key = identity.key_of(subject, around)
         # The same check may be made several times in one test, with other options.
         self.nth = around.counts[self.key] = around.counts.get(self.key, 0) + 1
-        self.name = identity.file_name(subject, self.key)
+        self.folder, self.name = around.folder(), identity.file_name(subject, self.key)
         self.breadcrumb = around.watch()
         self.latest: Trial | None = None
 
@@ -52,7 +52,7 @@ class Record:
 
     def saved_trial(self, space: Space | None) -> Trial | None:
         """The trial that failed last time, made afresh by the case as it is now."""
-        path = f"{self.around.folder()}/{self.name}"
+        path = f"{self.folder}/{self.name}"
         if self.around.replay or not os.access(path, os.R_OK):
             return None
         from . import container
@@ -85,7 +85,7 @@ class Record:
         }
         data = container.pack(header, encoder.blobs)
         try:
-            failure.replay = container.save(self.around.folder(), self.name, data)
+            failure.replay = container.save(self.folder, self.name, data)
         except OSError as error:
             report.notes.append(f"The failure could not be saved: {error.strerror or error}.")
         self.around.saved(report, self.name, data)
@@ -95,7 +95,7 @@ class Record:
     @cached_property
     def _for_crumbs(self) -> tuple[dict[str, Any], list[bytes]]:
         encoder = Encoder()
-        header = self._header(encoder, _MOST_CRUMB_BYTES) | {"folder": self.around.folder()}
+        header = self._header(encoder, _MOST_CRUMB_BYTES) | {"folder": self.folder}
         return header, encoder.blobs
 
     def _header(self, encoder: Encoder, most_bytes: int = _MOST_BYTES) -> dict[str, Any]:
