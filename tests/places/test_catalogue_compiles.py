@@ -48,7 +48,9 @@ def test_it_compiles(op):
     kernels = [k for k in registry.kernels_of(op, places.find("cuda-sim")) if k.bundled]
     assert kernels
     for kernel in kernels:
-        offered = kernel.declared.dtypes or ("float32", "bfloat16")
+        stated = next(points_of(op)[1]).settings().dtypes or ("float32", "bfloat16")
+        offered = [name for name in stated if kernel.offers(name)]
+        assert offered
         for dtype in [name for name in ("float32", "bfloat16") if name in offered] or offered[:1]:
             with compiling() as compiled:
                 launch_once(op, kernel, dtype)
