@@ -37,7 +37,7 @@ class _Convolution(_Layer):
         n, (outputs, c, kh, kw) = len(x), filters.shape
         x = np.pad(x.reshape(n, groups, c, *x.shape[2:]), [(0, 0)] * 3 + [(ph, ph), (pw, pw)])
         span = dh * (kh - 1) + 1, dw * (kw - 1) + 1
-        windows = sliding_window_view(x, span, (3, 4))  # type: ignore[call-overload]
+        windows = sliding_window_view(x, span, (3, 4))
         out = np.einsum(
             "ngchwij,gocij->ngohw",
             windows[..., ::sh, ::sw, ::dh, ::dw],

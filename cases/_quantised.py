@@ -26,7 +26,7 @@ class _Converting(_Layer):
     to: str
 
     @property
-    def out_dtype(self) -> str:  # type: ignore[override]
+    def out_dtype(self) -> str:
         return self.to
 
 

@@ -1,5 +1,7 @@
 """The transposed convolution: each pixel of Input adds a copy of Filter to the output."""
 
+from typing import Any
+
 import numpy as np
 
 import arena
@@ -34,5 +36,6 @@ class Conv2dTranspose(_Convolution):
         copies = np.einsum("ngchw,gcoij->ngohwij", x, filters).reshape(n, g * o, h, w, kh, kw)
         y, z, i, j = np.ogrid[:h, :w, :kh, :kw]
         out = np.zeros((n, g * o, height, width))
-        np.add.at(out, (slice(None), slice(None), y * sh + i * dh, z * sw + j * dw), copies)
+        pixels: Any = np.s_[:, :, y * sh + i * dh, z * sw + j * dw]
+        np.add.at(out, pixels, copies)
         return out[..., ph : height - ph, pw : width - pw] + bias[:, None, None]

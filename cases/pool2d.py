@@ -45,5 +45,5 @@ class Pool2d(_Layer):
         x = np.pad(x, [(0, 0), (0, 0), (ph, ph), (pw, pw)], constant_values=padding)
         if self.ceil_mode:
             x = np.pad(x, [(0, 0), (0, 0), (0, sh - 1), (0, sw - 1)], constant_values=overhang)
-        windows = sliding_window_view(x, self.ksize, (2, 3))  # type: ignore[call-overload]
+        windows = sliding_window_view(x, self.ksize, (2, 3))
         return windows[:, :, : h + ph : sh, : w + pw : sw]
