@@ -66,7 +66,7 @@ def _orders(runs: Runs) -> Test:
         others = np.cumsum(runs.rng.integers(1, 5, sizes.size)) / 4
         again = runs([np.sign(x) * others[np.searchsorted(sizes, np.abs(x))] for x in floats])
         same = again is not None and np.array_equal(again[span], result, equal_nan=True)
-        return same and (floats is not runs.floats or _makes_no_nan(runs, span))
+        return same and (floats is not runs.floats or _computes_nothing(runs, span))
 
     return test
 
@@ -80,12 +80,14 @@ def _selects(runs: Runs) -> Test:
         if sizes.size and not any((np.abs(x) == sizes[0]).any() for x in floats):
             return False
         copied = np.isin(sizes, np.abs(np.concatenate([x.ravel() for x in floats]))).all()
-        return bool(copied) and (floats is not runs.floats or _makes_no_nan(runs, span))
+        return bool(copied) and (floats is not runs.floats or _computes_nothing(runs, span))
 
     return test
 
 
-def _makes_no_nan(runs: Runs, span: slice) -> bool:
-    # Attention over a single key copies its value, yet divides one exponential by another.
-    result = runs([np.full_like(x, np.inf) for x in runs.floats])
-    return result is not None and not np.isnan(result[span]).any()
+def _computes_nothing(runs: Runs, span: slice) -> bool:
+    """Attention over one key and the norm of one value only seem to copy. Large values show it."""
+    infinite, huge = (runs([np.full_like(x, v) for x in runs.floats]) for v in (np.inf, 2.0**600))
+    if infinite is None or huge is None or np.isnan(infinite[span]).any():
+        return False
+    return bool((np.isfinite(huge) | ~np.isfinite(runs.reference))[span].all())

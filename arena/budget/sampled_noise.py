@@ -61,7 +61,7 @@ def measure(runs: Runs, roundoff: float) -> Noise:
             error += np.where(swallowed, np.fmin(hidden, roundoff * np.maximum(inputs, 1) / 2), 0)
 
     # What is left of a cancellation that not even float64 resolves.
-    lost = 2.0**-47 * np.where(far_slope == 0, np.maximum(inputs, 1), inputs)
+    lost = np.where(far_slope == 0, 2.0**-41 * np.maximum(inputs, 1), 2.0**-47 * inputs)
     error += np.where(size < lost, lost, 0)
     return Noise(error, np.where(is_single | (error == 0), far_slope, slope), is_single)
 
