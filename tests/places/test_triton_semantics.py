@@ -1,5 +1,9 @@
 """What Triton's operations give on a GPU, and so must give on cuda-sim."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import triton
@@ -7,6 +11,7 @@ import triton.language as tl
 from scipy import special
 from triton.language.extra import libdevice
 from triton.language.extra.libdevice import tanh
+from triton.runtime import interpreter
 
 from arena import places
 from arena.dtypes import DTYPES
@@ -236,6 +241,28 @@ def test_masked_loads_and_atomic_adds(place, dtype):
     same(launch(place, lambda *tensors: count[(2,)](*tensors), x, out).astype(float), [20, 14])
 
 
+def test_atomic_exchanges(place):
+    @triton.jit
+    def exchange(x):
+        tl.store(x + 1, tl.atomic_xchg(x, 1.5))
+        tl.atomic_cas(x + 2, 3.0, 4.0)
+        tl.atomic_max(x + 3, -2.0)
+
+    same(launch(place, exchange[(1,)], np.float32([7, 0, 3, -5])), [1.5, 7, 4, -2])
+
+
+@pytest.mark.skipif(not hasattr(interpreter, "BlockPointerHandle"), reason="Triton removed them")
+def test_block_pointers(place):
+    @triton.jit
+    def shift(x, out):
+        block = tl.make_block_ptr(x, (4,), (1,), (0,), (4,), (0,))
+        values = tl.load(tl.advance(block, (1,)), boundary_check=(0,), padding_option="zero")
+        tl.store(tl.make_block_ptr(out, (4,), (1,), (0,), (4,), (0,)), values)
+
+    x = np.float32([1, 2, 3, 4])
+    same(launch(place, shift[(2,)], x, x), [2, 3, 4, 0])
+
+
 def test_tensor_descriptors(place):
     from triton.tools.tensor_descriptor import TensorDescriptor
 
@@ -248,6 +275,11 @@ def test_tensor_descriptors(place):
 
     x = np.arange(40, dtype=np.float32).reshape(5, 8)
     same(launch(place, call, x, x * 0), x * 2)
+
+
+def test_triton_s_own_switch_changes_nothing():
+    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "sim and (extremes or narrow)"]
+    subprocess.run(command, env=os.environ | {"TRITON_INTERPRET": "1"}, check=True)
 
 
 def test_a_grid_has_limits(place):

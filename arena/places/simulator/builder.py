@@ -126,9 +126,17 @@ class Builder(InterpreterBuilder):
     def create_masked_store(self, ptrs: Any, value: Any, mask: Any, *_: Any) -> None:
         self.memory.store(ptrs.data, mask.data, value.data)
 
+    def create_atomic_cas(self, ptr: Any, cmp: Any, val: Any, *order: Any) -> Any:
+        self.memory.check_write(ptr.data, np.ones(ptr.data.shape, bool), val.data.itemsize)
+        return super().create_atomic_cas(ptr, cmp, val, *order)
+
     def create_atomic_rmw(self, op: Any, ptr: Any, val: Any, mask: Any, *order: Any) -> Any:
         self.memory.check_write(ptr.data, mask.data, val.data.itemsize)
         ptr, val, mask = (handle(np.ascontiguousarray(x.data), x.dtype) for x in (ptr, val, mask))
+        if op == ir.ATOMIC_OP.XCHG:  # the interpreter exchanges only integers
+            bits = handle(val.data.view(f"u{val.data.itemsize}"), val.dtype)
+            old = super().create_atomic_rmw(op, ptr, bits, mask, *order)
+            return handle(old.data.view(val.data.dtype), val.dtype)
         if op != ir.ATOMIC_OP.FADD or val.data.itemsize > 2:
             return super().create_atomic_rmw(op, ptr, val, mask, *order)
         # The interpreter has no bfloat16 adds. Each round serves every address once.

@@ -30,7 +30,7 @@ def simulating() -> Iterator[None]:
     """A context in which every Triton launch runs on the host. It leaves nothing changed."""
     with (
         Swap(JITFunction, run=_run),
-        Swap(InterpretedFunction, run=_run),
+        Swap(InterpretedFunction, run=_run, __call__=_call),
         device_queries(),
         HostAsGpu().everywhere(),
     ):
@@ -45,6 +45,11 @@ def compiling() -> Iterator[list[Any]]:
         yield _compiled[-1]
     finally:
         _compiled.pop()
+
+
+def _call(function: Any, *args: Any, **kwargs: Any) -> Any:
+    """With TRITON_INTERPRET set, `x.max()` comes here. Triton's own call patches `tl` for good."""
+    return language.callee(function)(*args, **kwargs)
 
 
 def _run(function: Any, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> None:

@@ -108,7 +108,7 @@ def call(builtin: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     values = []
     try:
         for value in (*args, *kwargs.values()):
-            if type(value) is tl.tensor:
+            if type(value) is tl.tensor and type(value.handle) is TensorHandle:
                 parts.append(
                     (value.dtype.name, value.type is value.dtype or value.handle.data.shape)
                 )
