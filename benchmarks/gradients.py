@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 import torch
-from table import Row, best_of, print_rows
 
 import arena
+
+from .table import Row, best_of, print_rows
 
 
 def softmax(x: np.ndarray) -> np.ndarray:

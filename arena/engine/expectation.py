@@ -39,6 +39,10 @@ class Score:
 
 
 class Expectation:
+    def __new__(cls, subject: Subject, trial: Trial, tensors: Outputs | None = None) -> Expectation:
+        # A gradient has more right answers, whoever asks for its expectation.
+        return super().__new__(getattr(trial.case, "expectation_type", cls))
+
     def __init__(self, subject: Subject, trial: Trial, tensors: Outputs | None = None) -> None:
         self.subject, self.trial = subject, trial
         self.baseline = baseline = Baseline(subject, trial)
@@ -179,7 +183,7 @@ class Expectation:
                 )
                 if subnormal.any():
                     flushed[name] = np.where(subnormal, wide * 0, wide).astype(tensor.dtype)
-        return type(self)(self.subject, self.trial, flushed) if flushed else None
+        return Expectation(self.subject, self.trial, flushed) if flushed else None
 
     def _custom(self, actual: Outputs) -> dict[str, np.ndarray]:
         """Masks of wrong elements, for the outputs that the case judges itself."""

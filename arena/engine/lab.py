@@ -43,7 +43,7 @@ class Lab:
         kernel = self.subject.kernel
         kernel.check_call(len(trial.op.inputs), trial.op.attrs)
         self.announce(trial)
-        expected = getattr(trial.case, "expectation_type", Expectation)(self.subject, trial)
+        expected = Expectation(self.subject, trial)
         try:
             outcome = Outcome(expected, score=examine(expected, self.notes, calls))
         except Fault as fault:

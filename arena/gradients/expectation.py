@@ -12,6 +12,8 @@ from ..budget import Budget, derive
 from ..domain import LeftOut
 from ..engine.expectation import Expectation, Outputs, Score
 from ..engine.fault import Fault
+from ..engine.subject import Subject
+from ..engine.trial import Trial
 from ..errors import UsageError
 from ..precision import working_format
 from ..tracing import Untraceable
@@ -27,6 +29,10 @@ Allowances = Mapping[str, Any]
 
 
 class GradientExpectation(Expectation):
+    def __init__(self, subject: Subject, trial: Trial, tensors: Outputs | None = None) -> None:
+        vars(trial.source)["forward"].check_saved_outputs(trial.tensors)
+        super().__init__(subject, trial, tensors)
+
     @property
     def _case(self) -> Any:
         return self.trial.case

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
+from ..compare import identical
 from ..domain import LeftOut
 from ..engine.baseline import Baseline
 from ..engine.expectation import Expectation
@@ -84,6 +85,15 @@ class Forward:
             raise LeftOut("a NaN input, which has no gradient")
         if not all(np.isfinite(self.outputs[name]).all() for name in self.floats):
             raise LeftOut("a forward result that is not finite")
+
+    def check_saved_outputs(self, tensors: Mapping[str, np.ndarray]) -> None:
+        """An experiment that alters the inputs must not hand the kernel the old ones' outputs."""
+        saved = {y: tensors[name] for y in self.floats if (name := self.saved_name(y)) in tensors}
+        given = {name: tensors[name] for name in self.baseline.arguments}
+        if saved and not all(identical(x, self.trial.tensors[n]) for n, x in given.items()):
+            outputs = self._run(given)
+            if not all(identical(y, dtypes.narrow(outputs[n], y.dtype)) for n, y in saved.items()):
+                raise LeftOut("saved outputs that belong to other inputs")
 
     def __call__(self, *values: Any) -> list[Any]:
         """The baseline's float outputs, from all its arguments."""

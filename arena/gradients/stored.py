@@ -60,10 +60,12 @@ class RoundingTape(Tape):
         return self._rounded(g)
 
     def saved(self, kind: str, value: Any) -> Any:
+        if kind == "scale":  # a mean, whose sum is rounded already
+            return value + self.underflow * np.sign(value) * self._noise(value)
         if kind in _PRODUCTS or (kind in _UNROUNDED and kind != "reduce add"):
             return value
         # A probability underflows where its exponential, a row's total times larger, does not.
-        return self._rounded(value, self._longest_sum if kind in _EXPONENTIALS else 0)
+        return self._rounded(value, self._longest_sum if kind in _EXPONENTIALS else kind == "sqrt")
 
     def passed_back(self, node: Node, parent: Node, g: Any, pull: Pull) -> Any:
         if node.kind == "divide" and len(node.edges) == 2:

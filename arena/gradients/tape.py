@@ -30,7 +30,7 @@ class Node:
     def source(self) -> "Node":
         """The node that this one only rearranges or scales."""
         node = self
-        while node.kind in ("move", "select", "scale") and len(node.edges) == 1:
+        while node.kind in ("move", "select", "scale", "multiply") and len(node.edges) == 1:
             node = node.edges[0][0]
         return node
 
@@ -64,12 +64,13 @@ class Tape(Interpreter):
         for position, node in reversed(list(enumerate(self.nodes))):
             if not node.arrived:
                 continue
+            # The parts count, since their total may have cancelled already.
+            if shift := (node.edges[0][0].source() if node.kind == "exp" else node).shift:
+                shifted[shift] = max(shifted.get(shift, 0), *map(_size, node.arrived))
             g, node.arrived = transposes.total(node.arrived, node.value.shape), []
-            if node.shift:
-                shifted[node.shift] = np.abs(peek(g)).max(initial=0)
             # What reaches the maximum of a softmax, or the mean of a variance, is a sum that
             # cancels. Closed forms leave it out, and it would add its whole row's rounding errors.
-            if node in shifted and np.abs(peek(g)).max(initial=0) < 2.0**-42 * shifted[node]:
+            if node in shifted and _size(g) < 2.0**-44 * shifted[node]:
                 self.dropped.add(position)
             if position not in self.dropped:
                 for parent, pull in node.edges:
@@ -211,6 +212,10 @@ class Tape(Interpreter):
 
         pulls = [partial(pull, *ends) for ends in pairwise(starts)]
         return self._noted("move", y, terms, pulls)
+
+
+def _size(g: Any) -> float:
+    return np.abs(peek(g.values if type(g) is Scattered else g)).max(initial=0)
 
 
 def _alike(*values: Any) -> Sequence[Any]:
