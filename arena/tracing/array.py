@@ -134,7 +134,8 @@ class Traced:
         is_take = caller.f_code.co_name == "_wrapfunc"  # how np.take calls the table's method
         in_library = is_library(caller.f_globals.get("__name__", "")) and not is_take
         self.interpreter.released_integers = True
-        if in_library or (dtype is not None and np.dtype(dtype).kind not in "biu"):
+        kinds = {self.dtype.kind, np.dtype(int if dtype is None else dtype).kind}
+        if in_library or not kinds <= set("biu"):
             self.interpreter.give_up("values are copied into an array that is not traced")
         return np.array(plain(self), dtype)
 

@@ -20,7 +20,7 @@ from .array import Traced, innermost, is_library, plain, traced
 from .interpreter import Interpreter
 from .scalar import elementwise
 
-_CONSTRUCTORS = "arange eye identity indices linspace ones ones_like tri zeros zeros_like"
+_CONSTRUCTORS = "eye identity indices linspace ones ones_like tri zeros zeros_like"
 _CONVERTERS = "array asanyarray asarray ascontiguousarray asfortranarray"
 # These turn a list into a plain array before they look at what it holds.
 _TAKING_LISTS = "amax amin argmax argsort average cumsum max mean median min prod sort std sum var"
@@ -67,6 +67,10 @@ def _adopted(array: Any, traces: Iterable[Interpreter]) -> Any:
 
 def _constructor(original: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *args, **options: _adopted(original(*args, **options), _traces_of_caller())
+
+
+def _arange(original: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *args, **options: _adopted(original(*plain(args), **options), _traces_of_caller())
 
 
 def _empty(original: Callable[..., Any]) -> Callable[..., Any]:
@@ -160,6 +164,7 @@ def _register(module: Any, name: str, wrap: Callable[[Any], Any]) -> None:
 
 for _name in _CONSTRUCTORS.split():
     _register(np, _name, _constructor)
+_register(np, "arange", _arange)
 for _name in _CONVERTERS.split():
     _register(np, _name, _converter)
 for _name in _TAKING_LISTS.split():

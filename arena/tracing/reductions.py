@@ -32,7 +32,8 @@ def reduce(
     initial: Any = _ABSENT,
     where: Any = True,
 ) -> Any:
-    array = array if type(array) is Traced else together(array, out, initial, where)[0]
+    if not isinstance(array, Traced):
+        array = together(array, out, initial, where)[0]
     keepdims, axes = keepdims is not _ABSENT and bool(keepdims), axes_of(array, axis)
     if ufunc in _LOGICAL:
         ufunc, dtype, initial = _LOGICAL[ufunc], bool, bool(ufunc.identity)
@@ -40,7 +41,7 @@ def reduce(
         array = array.astype(dtype, copy=False)
     if where is not True:
         filler = initial if ufunc.identity is None else ufunc.identity
-        array = np.where(where, array, filler)
+        array = FUNCTIONS[np.where](where, array, filler)
     if initial is not _ABSENT and not math.prod(array.shape[i] for i in axes):
         shape = np.add.reduce(array.raw, axes, keepdims=keepdims).shape
         result = np.full_like(array, initial, shape=shape)[()]

@@ -40,6 +40,7 @@ ESCAPES = {
     "assignment": into(np.zeros(8), lambda buffer, x: buffer.__setitem__(..., x)),
     "element": into(np.zeros(8), lambda buffer, x: buffer.__setitem__(0, x[0])),
     "out": into(np.zeros(8), lambda buffer, x: np.exp(x, out=buffer)),
+    "list": lambda x: np.maximum.reduce([x / 3, x]),
     "branch": lambda x: x * 0.1 if x[0] / 3 * 3 >= x[0] else x / 10,
     "unknown function": lambda x: np.fft.irfft(np.fft.rfft(x)),
     "scipy": lambda x: signal.lfilter([0.3, 0.7], [1], x),

@@ -151,6 +151,7 @@ IDIOMS = {
     "percentile": lambda x, y: x / np.percentile(abs(y), 90, axis=1, keepdims=True),
     "lexsort": lambda x, y: (y[0] / 3)[np.lexsort((-np.arange(6), np.rint(x[0])))],
     "plain table": lambda x, y: (np.take(TABLE, x.argmax(1)) + TABLE[y.argmin(1)]) * x[:, 0],
+    "counted range": lambda x, y: np.arange(1, 2 + np.isinf(x).sum()) * 0.1,
     "float32 steps": lambda x, y: (x.astype(np.float32) * 0.1 + y.astype(np.float32)).sum(1),
 }
 
