@@ -27,6 +27,13 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector):
     return [] if file_path.name.startswith("_") else [InstalledModule.of(parent, module)]
 
 
+@pytest.fixture
+def project(tmp_path: Path):
+    from projects import Project
+
+    return Project(tmp_path / "project")
+
+
 @pytest.fixture(autouse=True)
 def _own_folder_for_failures(request: pytest.FixtureRequest) -> Iterator[None]:
     """No test of Arena may see the failures that another one saved."""

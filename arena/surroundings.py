@@ -50,6 +50,9 @@ class Surroundings:
         entry = self.entry()
         return entry.get("script") or entry.get("module") or ""
 
+    def test_id(self) -> str:
+        return ""
+
     def test_module(self) -> str | None:
         return None
 

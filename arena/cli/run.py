@@ -25,10 +25,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     command = _Command()
-    code = int(pytest.main(["--arena-command", *args.words], plugins=[command]))
+    code = int(pytest.main(["--arena-command", *_joined(args.words)], plugins=[command]))
     if code == pytest.ExitCode.INTERRUPTED and command.has_stopped_at_failure():
         code = pytest.ExitCode.TESTS_FAILED.value
     return 2 if code == pytest.ExitCode.TESTS_FAILED and command.errors() else code
+
+
+def _joined(words: list[str]) -> list[str]:
+    """pytest looks for its rootdir before it knows our options, and takes a value for a path."""
+    joined: list[str] = []
+    for word in words:
+        if joined and joined[-1] in options.WITH_NAMES and not word.startswith("-"):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 class _Command:

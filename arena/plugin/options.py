@@ -20,6 +20,7 @@ _LISTS = {
     "alias": "kernel aliases to run; by default, all",
     "op": "operators to run; with no path, only their files of the catalogue are imported",
 }
+WITH_NAMES = [f"--arena-{name}" for name in (*_LISTS, "json", "html")]
 
 
 def add_to(add: Callable[..., object]) -> None:

@@ -70,6 +70,9 @@ class Recorder(Surroundings):
         # The same in an item for the point as in one for the whole case.
         return (self.item.parent if self.job else self.item).nodeid  # type: ignore[union-attr]
 
+    def test_id(self) -> str:
+        return self.job.id if self.job else self.item.nodeid if self.item else ""
+
     def test_module(self) -> str | None:
         return getattr(getattr(self.item, "module", None), "__name__", None)
 

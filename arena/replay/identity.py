@@ -38,8 +38,13 @@ def key_of(subject: Subject, around: Surroundings) -> str:
     return f"{key}|{scope}|{_ordinal(around.counts.setdefault(('owners', key), {}), owners)}"
 
 
-def file_name(subject: Subject, key: str) -> str:
-    digest = blake2b(key.encode(errors="replace"), digest_size=6).hexdigest()
+def file_name(subject: Subject, key: str, around: Surroundings) -> str:
+    """The same check in another test, or on other given arrays, is another failure."""
+    checksum = blake2b(f"{key}|{around.test_id()}".encode(errors="replace"), digest_size=6)
+    if isinstance(case := forward_of(subject).case, CallCase):
+        for array in case.given_arrays().values():
+            checksum.update(array.flat[:: array.size // 4096 + 1].tobytes())
+    digest = checksum.hexdigest()
     return f"{_UNSAFE.sub('_', subject.kernel.op).strip('_')[:32]}-{subject.dtype}-{digest}.replay"
 
 

@@ -31,7 +31,8 @@ class Player(surroundings.Surroundings):
         self.path, self.stage, self.breadcrumb, self.replay = path, stage, crumb, self
         self.header, self.blobs = container.read(path)
         self.code: int | None = None
-        self._nth, self._terminal = self.header["nth"], sys.stdout
+        self._wanted: tuple[str, int] | None = self.header["key"], self.header["nth"]
+        self._terminal = sys.stdout
         self._root = self._find_root()
 
     def root(self) -> str:
@@ -42,7 +43,7 @@ class Player(surroundings.Surroundings):
 
     def offer(self, record: Record) -> None:
         """Take over if this is the saved check. Any other one runs as it did the first time."""
-        if record.key != self.header["key"] or record.nth != self._nth:
+        if self._wanted not in (None, (record.key, record.nth)):
             return
         assert self.breadcrumb
         self.breadcrumb.catch_stack()
@@ -72,7 +73,7 @@ class Player(surroundings.Surroundings):
         try:
             with surroundings.inside(self), redirect_stdout(output):
                 if call:
-                    self._nth = 1
+                    self._wanted = None  # it makes no other check
                     call.make()
                 else:
                     self._enter(entry)

@@ -33,7 +33,7 @@ class Record:
         self.key = identity.key_of(subject, around)
         # The same check may be made several times in one test, with other options.
         self.nth = around.counts[self.key] = around.counts.get(self.key, 0) + 1
-        self.folder, self.name = around.folder(), identity.file_name(subject, self.key)
+        self.folder, self.name = around.folder(), identity.file_name(subject, self.key, around)
         self.breadcrumb = around.watch()
         self.latest: Trial | None = None
 
