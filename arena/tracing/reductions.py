@@ -79,7 +79,9 @@ def accumulate(ufunc: Any, array: Any, axis: int = 0, dtype: Any = None, out: An
         array = array.astype(dtype, copy=False)
     [axis] = axes_of(array, axis)
     if ufunc in _PRIMITIVE:
-        result = Traced(array.interpreter, array.interpreter.accumulate(ufunc, array.term, axis))
+        result: Any = Traced(
+            array.interpreter, array.interpreter.accumulate(ufunc, array.term, axis)
+        )
     else:
         steps = list(np.moveaxis(array, axis, 0))
         for i in range(1, len(steps)):
