@@ -42,6 +42,7 @@ class RoundingTape(Tape):
         # In a wide format, the saved value is itself a few roundings off.
         self.roundoff = storage.roundoff * (4 if storage.digits >= 24 else 1)
         self.underflow, self.largest = storage.smallest_subnormal / 2, storage.largest
+        self._into_root = 1.0  # the largest gradient that a square root has received
         self._slack: dict[Node, Any] = {}  # of the gradient of an exponential's argument
         self._blur: dict[Node, Any] = {}  # of a gradient that comes out of a contraction
 
@@ -84,7 +85,11 @@ class RoundingTape(Tape):
             return self._of_exponential(node, parent, share)
         if node.kind in _UNROUNDED:
             return share
-        return share + self.underflow * self._noise(share) * (share != 0)
+        # The slope of a norm, `x / y`, may underflow before the gradient multiplies it.
+        if node.kind == "sqrt":
+            self._into_root = max(self._into_root, np.abs(g[np.isfinite(g)]).max(initial=0))
+        lost = self.underflow * (self._into_root if parent.kind == "input" else 1)
+        return share + lost * self._noise(share) * (share != 0)
 
     def _of_quotient(self, node: Node, parent: Node, g: Any) -> Any:
         """Kernels take the two terms from different values: attention's from its saved output."""
