@@ -17,9 +17,12 @@ BLOCK = 2**13  # elements that are worked on together, so that they stay in the 
 class Note:
     __slots__ = (
         "addend",
+        "alike",
         "ends",
         "ieee_steps",
         "is_difference",
+        "is_product",
+        "offset",
         "ordering",
         "overflowed",
         "radius",
@@ -38,6 +41,7 @@ class Note:
         # The number of terms, and the sums of their sizes and squares. A sum's own rounding is not
         # yet in `radius`, because more terms may join it.
         self.sums = sums
+        self.alike: Any = None  # the share of those terms that round alike, where it was measured
         self.settled: Any = None  # the radius that arithmetic starts from, if it is not `radius`
         self.addend: Any = None  # of a sum of two, which gets `sums` only if it goes on
         # A sum of integers is exact. Its radius counts only in arithmetic that follows, because a
@@ -50,6 +54,8 @@ class Note:
         # counts such steps, all exact before the last. The radius counts in later arithmetic.
         self.ieee_steps = 0
         self.is_difference = False  # so rounding could change its sign
+        self.is_product = False  # of two tensors
+        self.offset: Any = None  # the size of a shared term in it, which a kernel may scale apart
         self.overflowed: Any = None  # the radius if this is an output, whose overflow is certain
         self.ordering: Any = None  # where indices come from,
         self.slots: Any = None  # and their flat positions there, or -1

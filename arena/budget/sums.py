@@ -56,7 +56,28 @@ def of_sum(units: Units, result: Any, total: Any, term: Term, count: Any, join: 
         given_nan = total(wide(np.isnan(value))) > 0
         certain = np.where(np.isnan(result), given_nan, ~overflows)
         radius = _settle_special(result, radius, certain)
-    return Note(radius, sums=(count, sizes, squares), whole=is_whole(term))
+    summed = Note(radius, sums=(count, sizes, squares), whole=is_whole(term))
+    if note is None and np.ndim(count) == 0 and 512 < count <= 2**15 and result.size:
+        summed.alike = _share_alike(units, total, value, count, abs(result), squares)
+    return summed
+
+
+def _share_alike(units: Units, total: Any, value: Any, count: Any, size: Any, squares: Any) -> Any:
+    """For terms near a common offset, whose mean would otherwise get a budget near their spread.
+
+    A term's rounding is set by where it falls between the floats near the total, in any order.
+    Terms that fall evenly there do not round alike. A few spacings cover a kernel that scales them.
+    """
+    if not (size * size > 0.99 * count * squares).all() or not size.max() < 2 * size.min():
+        return None
+    spacing = 2.0 ** (math.frexp(size.max())[1] - units.accumulator.digits)
+    clustering = 0.0
+    for grid in (spacing / 4, spacing / 2, spacing, 2 * spacing):
+        turns = value / grid
+        angle = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
+        clustering = np.maximum(clustering, np.hypot(total(np.cos(angle)), total(np.sin(angle))))
+    # What chance explains is in the rule for sums already.
+    return np.clip(4 * (clustering - 1.5 * count**0.5) / count, 0.0, 1.0)
 
 
 def _sizes_and_squares(total: Callable[[Any], Any], value: Any) -> tuple[Any, Any]:

@@ -155,6 +155,8 @@ class Units:
             alike = np.fmin((size / length) ** 2, count)
         else:
             alike = count * (size / (sizes + _LEAST)) ** 2
+        if note.alike is not None:
+            alike = alike * note.alike
         # The one rounding of two terms is in the note's own radius already.
         steps = (count - 1) * (count > 2)
         growth = np.minimum(steps, 3 * count**0.5 + alike / 2)

@@ -86,7 +86,7 @@ def test_long_softmax():
     assert fails(budget, np.where(right < 1e-6, 0, right))
 
 
-@pytest.mark.parametrize("width", [16, 256, 1024])
+@pytest.mark.parametrize("width", [16, 256, 1024, 4096])
 def test_layer_norm_far_from_zero(width):
     x = data(8, width, kind="offset")
     budget = budget_of(layer_norm, x)
@@ -230,3 +230,16 @@ def test_one_exact_step_rounds_its_ties_to_even():
     x, y = np.array([256, 258], bfloat16), np.ones(2, bfloat16)
     assert passes(budget_of(np.add, x, y), np.array([256, 260], bfloat16))
     assert fails(budget_of(np.add, x, y), np.array([258, 260], bfloat16))
+
+
+@pytest.mark.parametrize("length", [600, 4096, 30000])
+@pytest.mark.parametrize("distinct", [1, 2, 5, 40, None])
+@pytest.mark.parametrize("spread", [1e-3, 1, 30])
+def test_means_near_an_offset_pass_in_any_order(length, distinct, spread):
+    rng = np.random.default_rng(length)
+    x = 1000 + spread * rng.standard_normal((12, distinct or length))
+    x = np.tile(x, -(-length // x.shape[1]))[:, :length].astype(np.float32)
+    budget = budget_of(lambda x: x.mean(-1), x)
+    for terms in (x, np.sort(x), np.sort(x)[:, ::-1]):
+        assert passes(budget, terms.cumsum(-1)[:, -1] / np.float32(length))
+        assert passes(budget, (terms * np.float32(1 / length)).cumsum(-1)[:, -1])
