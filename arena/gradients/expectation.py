@@ -32,6 +32,7 @@ class GradientExpectation(Expectation):
     def __init__(self, subject: Subject, trial: Trial, tensors: Outputs | None = None) -> None:
         vars(trial.source)["forward"].check_saved_outputs(trial.tensors)
         super().__init__(subject, trial, tensors)
+        self._smooth: dict[str, Budget] = {}  # the widest budgets so far, without any kinks
 
     @property
     def _case(self) -> Any:
@@ -72,7 +73,7 @@ class GradientExpectation(Expectation):
 
     @cached_property
     def _narrowest(self) -> dict[str, Budget]:
-        budgets = self._numerical() if self._is_numerical else Expectation.budgets.func(self)
+        budgets = self._numerical() if self._is_numerical else super().budgets
         # An infinite slope is no number to agree on.
         share = self._case.relative_error
         return _widened(
@@ -86,7 +87,7 @@ class GradientExpectation(Expectation):
     def judge(self, actual: Outputs) -> Score:
         if self.subject.tolerance or self._is_numerical:
             return super().judge(actual)
-        if "_smooth" in vars(self):
+        if self._smooth:
             self.budgets = self._smooth
         while True:
             try:
@@ -102,6 +103,8 @@ class GradientExpectation(Expectation):
             if (allowances := next(self._allowances, None)) is None:
                 break
             self.budgets = self._smooth = _widened(self._narrowest, allowances)
+        if self.baseline.library == "numpy" and self._tape.is_smooth:
+            return super().judge(actual)
         return self._judge_kinks(actual)
 
     def _numerical(self) -> dict[str, Budget]:
@@ -129,11 +132,16 @@ class GradientExpectation(Expectation):
         """Ever more of what working from saved, rounded values may cost."""
         return self._by_tape() if self.baseline.library == "numpy" else self._by_reruns()
 
+    @cached_property
+    def _tape(self) -> Tape:
+        (tape := Tape()).gradients(self._forward, *self._forward.operands(self._tensors))
+        return tape
+
     def _by_tape(self) -> Iterator[Allowances]:
         forward, rng = self._forward, np.random.default_rng(self.subject.seed)
         operands = forward.operands(self._tensors)
         names = [gradient_name(n) for n in forward.baseline.arguments if n in forward.wanted]
-        (exact := Tape()).gradients(forward, *operands)
+        exact = self._tape
         if not stored.has_intermediates(exact):
             return
         spreads = dict.fromkeys(names, 0.0)

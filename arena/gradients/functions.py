@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from .. import catalogue, dtypes
@@ -17,11 +18,13 @@ from .case import positional_counts
 def unwrap(backward: Any) -> tuple[Callable[..., Any], str | None]:
     """The function to call, and its library if it is a custom differentiable function."""
     torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
-    owner = getattr(backward, "__self__", backward)
+    owner: Any = getattr(backward, "__self__", backward)
     if torch and isinstance(owner, type) and issubclass(owner, torch.autograd.Function):
+        run = attrgetter("apply")(owner)
+
         # `apply` takes no keywords, so attributes follow the inputs in their given order.
         def apply(*inputs: Any, **attrs: Any) -> Any:
-            return owner.apply(*inputs, *attrs.values())
+            return run(*inputs, *attrs.values())
 
         apply.__name__ = owner.__name__
         return apply, "torch"

@@ -66,7 +66,7 @@ class Neighbourhood:
         """Equal inputs are tied if what some of them lose, the others gain."""
         moved = np.array([np.bincount(self.groups, np.abs(jump)) for jump in jumps])
         lost = np.array([np.abs(np.bincount(self.groups, jump)) for jump in jumps])
-        return (moved.any(0) & (lost <= moved / 1024).all(0))[self.groups]
+        return np.asarray(moved.any(0) & (lost <= moved / 1024).all(0))[self.groups]
 
     def _directions(self, lean: np.ndarray) -> Iterator[np.ndarray]:
         """All together, at random, and towards the side that the kernel seems to have taken."""

@@ -13,11 +13,15 @@ from ..dtypes import FloatFormat
 from .tape import Node, Pull, Tape
 from .transposes import Scattered
 
-_LINEAR = """input move select scatter add subtract negative positive conjugate absolute fabs
+_LINEAR = """input move select add subtract negative positive conjugate absolute fabs
 copysign maximum minimum fmax fmin"""
 _UNROUNDED = frozenset(
     _LINEAR.split()
-    + [f"{step} {by}" for step in ("reduce", "scan") for by in ("add", "maximum", "minimum")]
+    + [
+        f"{step} {by}"
+        for step in ("reduce", "scan", "scatter")
+        for by in ("add", "maximum", "minimum")
+    ]
 )
 _PRODUCTS = ("multiply", "square", "scale", "contract")
 _EXPONENTIALS = ("exp", "exp2")

@@ -16,6 +16,8 @@ from .transposes import Scattered, numbered, peek, unbroadcast
 
 Pull = Callable[[Any], Any]  # from the gradient of a result to that of one operand
 
+_KINKED = ("maximum", "minimum", "fmax", "fmin", "abs", "absolute", "copysign", "mod", "remainder")
+
 
 @dataclass(eq=False, slots=True)
 class Node:
@@ -41,7 +43,13 @@ class Tape(Interpreter):
     def __init__(self) -> None:
         self.nodes: list[Node] = []
         self.dropped: set[int] = set()  # shifts, by position, on which the result does not depend
-        self._selects = False
+        self._selects = self._decides = False
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether the function that was differentiated is sure to have no kink and no tie."""
+        kept = (node for position, node in enumerate(self.nodes) if position not in self.dropped)
+        return not (self._decides or any(node.kind.endswith(_KINKED) for node in kept))
 
     def gradients(
         self,
@@ -91,6 +99,7 @@ class Tape(Interpreter):
         pairs = zip(terms, pulls, strict=True)
         edges = [(term[1], pull) for term, pull in pairs if term[1] is not None and pull]
         if not edges or not is_float(value.dtype):
+            self._decides |= any(term[1] for term in terms)
             return value, None
         self.nodes.append(node := Node(kind, value, edges))
         return value, node
@@ -99,7 +108,7 @@ class Tape(Interpreter):
         operands = [term[0] for term in terms]
         y = function(*operands)
         if all(term[1] is None for term in terms) or not is_float(y.dtype):
-            return y, None
+            return self._noted("", y, terms, [None] * len(terms))
         if (rules := derivatives.rules_of(function)) is None:
             self.give_up(f"the derivative of {function.__name__} is not known")
         kind = derivatives.name_of(function)
@@ -154,7 +163,13 @@ class Tape(Interpreter):
         pulls = [partial(pull, position=position) for position in range(len(terms))]
         return self._noted("contract", evaluate(*operands), terms, pulls)
 
+    def order(self, evaluate: Callable[[Any], Any], term: Term, axis: int) -> Term:
+        self._decides = True
+        return super().order(evaluate, term, axis)
+
     def sort(self, term: Term, axis: int) -> Term:
+        self._decides = True
+
         def arrange(positions: np.ndarray) -> np.ndarray:
             return np.take_along_axis(positions, peek(term[0]).argsort(axis, "stable"), axis)
 
@@ -191,7 +206,7 @@ class Tape(Interpreter):
                 lambda g: np.where(stays, g / winners, 0.0),
                 lambda g: unbroadcast(np.where(wins, (g / winners)[where], 0.0), new.shape),
             ]
-        return self._noted("scatter", y, [target, source], pulls)
+        return self._noted(f"scatter {ufunc.__name__}", y, [target, source], pulls)
 
     def _moved(self, y: Any, arrange: Callable[..., Any], terms: Sequence[Term]) -> Term:
         """Moving each element's number in its place shows where every result came from."""

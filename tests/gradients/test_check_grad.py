@@ -28,6 +28,18 @@ def failure(*arguments, **options):
     return caught.value.report.failure
 
 
+def given(name):
+    """Fixed tensors with ties, zeros, repeats and a broadcast, which need no search."""
+    rng, tensors = np.random.default_rng(0), {}
+    for key, spec in OPERATORS[name][2].items():
+        words = getattr(spec, "shape", spec).split()
+        lengths = {"m": 4, "n": 9, "k": 9, "16": 16}
+        shape = [1 if (key, word) == ("y", "#m") else lengths[word.strip("#")] for word in words]
+        whole = rng.integers(0, 4, shape)
+        tensors[key] = whole / 2 - 1 if isinstance(spec, str) else whole
+    return {"inputs": tensors, "sizes": None}
+
+
 def in_float32(backward):
     def kernel(*tensors):
         wide = [x if x.dtype.kind == "i" else np.array(x, np.float32) for x in tensors]
@@ -138,15 +150,24 @@ TWINS = {
 def test_a_right_kernel_passes_and_its_faulty_twin_fails(fault, dtype):
     name, right, wrong = TWINS[fault]
     if right:
-        check(in_float32(right), name, dtypes=[dtype])
-    found = failure(in_float32(wrong), name, dtypes=[dtype], effort="default")
+        check(
+            in_float32(right), name, dtypes=[dtype], **({} if dtype == "bfloat16" else given(name))
+        )
+    found = failure(in_float32(wrong), name, dtypes=[dtype], **given(name))
     assert found.kind == ("shape" if fault == "broadcast not reduced" else "values")
 
 
 @pytest.mark.parametrize("name", ["gelu", "softmax", "layer_norm", "cross_entropy", "attention"])
 def test_a_scale_error_of_a_thousandth_fails_in_float32(name):
     backward = backward_of(OPERATORS[name][1])
-    assert failure(lambda *a: [g * 1.001 for g in backward(*a)], name, arrays="torch").differences
+    options = {"arrays": "torch", "dtypes": ["float32"], **given(name)}
+    check(backward, name, **options)
+    assert failure(lambda *a: [g * 1.001 for g in backward(*a)], name, **options).differences
+
+
+def test_probes_find_a_fault_that_needs_a_tie_and_shrink_it():
+    found = failure(in_float32(TWINS["tie counted twice"][2]), "max", effort="default")
+    assert found.operands[0].shape == (1, 2) and "do not add up" in found.message
 
 
 @pytest.mark.parametrize("shape", [(64, 64), (1, 4096)])
@@ -175,12 +196,12 @@ def test_an_operator_with_nothing_to_save_is_held_to_one_rounding():
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
-@pytest.mark.parametrize("fault", ["softmax term", "tie counted twice", "5% too large"])
+@pytest.mark.parametrize("fault", ["softmax term", "tie counted twice", "upstream ignored"])
 def test_a_torch_baseline_is_differentiated_by_torch(fault, dtype):
     name, right, wrong = TWINS[fault]
     options = {"baseline": OPERATORS[name][1], "baseline_arrays": "torch", "dtypes": [dtype]}
-    check(in_float32(right), name, **options)
-    assert failure(in_float32(wrong), name, **options, effort="default").kind == "values"
+    check(in_float32(right), name, **options, **given(name))
+    assert failure(in_float32(wrong), name, **options, **given(name)).kind == "values"
 
 
 def test_a_jax_baseline_is_differentiated_by_jax():
@@ -197,7 +218,7 @@ def test_an_opaque_baseline_gets_finite_differences():
 
     report = check(softmax_backward, "softmax", baseline)
     assert "finite differences" in report.accuracy.method_reason
-    failure(lambda x, dy: softmax_backward(x, dy) * 1.002, "softmax", baseline)
+    failure(lambda x, dy: softmax_backward(x, dy) * 1.002, "softmax", baseline, **given("softmax"))
     with pytest.raises(arena.UsageError, match="at most 16,384 input elements"):
         arena.check_grad(softmax_backward, baseline, inputs={"x": np.ones((200, 200), np.float32)})
 

@@ -47,8 +47,7 @@ def jax_function(forward_error=1, backward_error=1, rule_error=1):
 
 
 def check_torch(function, **options):
-    inputs = {"x": "m n", "w": "n"}
-    options |= {"inputs": inputs, "attrs": {"scale": 0.5}, "effort": "quick"}
+    options = {"inputs": {"x": X, "w": X[0]}, "attrs": {"scale": 0.5}} | options
     return arena.check_grad(function, baseline, **options)
 
 
@@ -65,7 +64,7 @@ def wrong_output(check, function, **options):
 
 
 def test_an_autograd_function_or_its_apply():
-    check_torch(torch_function())
+    check_torch(torch_function(), inputs={"x": "m n", "w": "n"}, effort="quick")
     check_torch(torch_function().apply, wrt="w")
     assert wrong_output(check_torch, torch_function(forward_error=1.001)) == "out"
     assert wrong_output(check_torch, torch_function(backward_error=1.001)) == "w@GRAD"
