@@ -18,7 +18,7 @@ def run(op, function, effort="quick", **declared):
     """Every point of the case, in its first dtype."""
     kernel = Kernel(function, op, "cpu", "def", Declaration(**declared))
     [case] = cases_in(import_module(f"arena.cases.{op}"))
-    for point in reversed(list(case.all_points())):  # the unusual ones first
+    for point in case.all_points():
         tester = arena.Arena(point, "cpu", dtype=point.settings().dtypes[0], effort=effort)
         yield decide(tester.subject(kernel))
 
@@ -136,7 +136,8 @@ BUGS = [
 @pytest.mark.parametrize(("op", "bug"), BUGS, ids=[bug.__name__ for _, bug in BUGS])
 def test_case_fails_a_realistic_bug(op, bug):
     with pytest.raises(arena.PrecisionError) as failure:
-        list(run(op, bug, effort="default"))
+        for effort in ("quick", "default"):  # the first is enough for most
+            list(run(op, bug, effort))
     assert failure.value.report.failure.kind == "values"
 
 
