@@ -9,7 +9,7 @@ import numpy as np
 
 from ..dtypes import format_of, is_float, name_of, round_to, widen
 from ..tracing import Interpreter, Term
-from . import doubtful, notes, pointwise, ranking, steps, sums
+from . import doubtful, notes, pointwise, ranking, regrouping, steps, sums
 from .notes import Note, any_of, noting, spread_to, wide
 from .units import Units, units_for
 from .vocabulary import between
@@ -66,7 +66,9 @@ class Bounds(Interpreter):
             return result, pointwise.of_same_size(function, units, terms[0])
         if function in steps.PICKING:
             rule = partial(steps.of_monotone, function, result, terms)
-            return result, pointwise.of_picked(units, terms, rule)
+            if (note := pointwise.of_picked(units, terms, rule)) is not None:
+                note.offset = regrouping.offset_of_clipped(units, result, terms)
+            return result, note
         if function in steps.JUMPING:
             radii = self._firm_radii(terms)
             note = steps.of_monotone(function, result, terms, radii) if radii else None
@@ -78,7 +80,10 @@ class Bounds(Interpreter):
 
     def select(self, condition: Term, chosen: Term, otherwise: Term) -> Term:
         result = np.where(condition[0], chosen[0], otherwise[0])
-        options = self._closed(chosen), self._closed(otherwise)
+        options = (
+            self._masking(self._closed(chosen), otherwise),
+            self._masking(self._closed(otherwise), chosen),
+        )
         note = notes.moved(lambda a, b: np.where(condition[0], a, b), options)
         if self.is_certain(condition):
             return result, note
@@ -158,7 +163,7 @@ class Bounds(Interpreter):
         return result, doubtful.of_gathered(self.units, result, pick, self._closed(source), indices)
 
     def assign(self, target: Term, key: Any, source: Term, in_place: bool) -> Term:
-        note = notes.assigned(target, key, source, in_place)
+        note = notes.assigned(target, key, self._masking(source, target, key), in_place)
         return super().assign(target, key, source, in_place)[0], note
 
     def scatter(self, ufunc: np.ufunc, target: Term, key: Any, source: Term) -> Term:
@@ -209,6 +214,15 @@ class Bounds(Interpreter):
         if term[1] is None or term[1].sums is None:
             return term
         return term[0], noting(self.units.firm_radius(term))
+
+    def _masking(self, fill: Term, scores: Term, key: Any = ...) -> Term:
+        """`fill`, about to replace `scores[key]`. If it is a mask, a kernel may add it instead."""
+        if not regrouping.is_mask(fill[0]):
+            return fill
+        if (spoilt := regrouping.unmaskable(self.units, scores)) is None:
+            return fill
+        radius = np.where(spoilt[key], np.inf, notes.plus(self.units.radius(fill), 0.0))
+        return np.broadcast_to(fill[0], radius.shape), Note(radius)
 
     def _rounded(self, result: Any, term: Term, dtype: np.dtype) -> Term:
         note = pointwise.of_rounded(self.units, result, term, dtype)

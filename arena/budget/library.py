@@ -11,8 +11,13 @@ from .units import LIBRARY, Units
 
 _ARGUMENT = 2  # roundings on the argument of `exp`, which GPUs scale for `exp2`
 _HOLDING_EXP = frozenset(["expm1", "sinh", "cosh", "expit", "log_expit", "erfc", "ndtr", "exp10"])
-# No library is accurate relative to the zeros of these.
-_ABSOLUTE = frozenset(["gammaln", "lgamma", "psi", "j0", "j1", "y0", "y1"])
+# These start from `1 - x * x` or `pi * x`, whose rounding counts beside a pole.
+_ROUNDING_FIRST = frozenset(["erfinv", "psi"])
+# No library is accurate relative to the zeros of these. Lanczos's formula cancels terms near 8.
+_ABSOLUTE = {
+    **dict.fromkeys(["j0", "j1", "y0", "y1"], LIBRARY),
+    **dict.fromkeys(["gammaln", "lgamma", "psi"], 6 * LIBRARY),
+}
 # Absolute and relative radii of the hardware's approximate functions.
 _FAST = {
     **dict.fromkeys(["sin", "cos", "tan"], (2.0**-19, 0.0)),
@@ -33,7 +38,8 @@ def radius_of(function: Any, units: Units, result: Any, operands: Any, radii: An
         return _of_exponential(function, units, result, operands[0], radii[0])
     name, radii = function.__name__, list(radii)
     # The hardware reduces an angle in one multiplication.
-    if name in _HOLDING_EXP or (units.fast_math and name in ("sin", "cos", "tan")):
+    is_fast_angle = units.fast_math and name in ("sin", "cos", "tan")
+    if name in _HOLDING_EXP or name in _ROUNDING_FIRST or is_fast_angle:
         radii[0] = plus(radii[0], _ARGUMENT * units.rounding * abs(operands[0]))
     spread = None
     if (total := reduce(plus, radii)) is not None:
@@ -90,9 +96,11 @@ def _limits(name: str, x: Any, radius: Any) -> tuple[Any, ...]:
 def _peculiar(name: str, units: Units, result: Any, operands: Any) -> Any:
     """What the usual way to compute this function adds."""
     if name in _ABSOLUTE:
-        return LIBRARY * units.rounding
+        return _ABSOLUTE[name] * units.rounding
     if name in ("sinh", "cosh"):  # exp overflows before it is halved
         return np.where(abs(result) > units.step.largest / 2.001, np.inf, 0.0)
+    if name in ("i0", "i1"):  # and before it is divided by a root
+        return np.where(abs(operands[0]) > np.log(units.step.largest) - 1e-3, np.inf, 0.0)
     if name in ("logaddexp", "logaddexp2"):  # the larger operand plus a logarithm, which may cancel
         gap = np.minimum(abs(operands[0] - operands[1]), 1e3)
         return LIBRARY * units.rounding * abs(result - np.maximum(*operands)) * (1 + gap / 2)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..dtypes import format_of
 from ..tracing import Term
-from . import smooth, steps, sums
+from . import regrouping, smooth, steps, sums
 from .notes import Note, any_of, ieee_steps_of, noting, plus, sums_of, wide
 from .units import LIBRARY, Units
 
@@ -42,7 +42,8 @@ def of_computed(
     forms_sums = (function is np.add or function is np.subtract) and own is units
     forms_sums = forms_sums and not units.is_narrow
     if forms_sums and continues_sum:
-        return sums.of_addition(units, result, *terms)
+        note = sums.of_addition(units, result, *terms)
+        return regrouping.with_infinite_products(note, result, terms)
     if function is np.floor_divide:
         return steps.of_floor_division(own, result, terms, [*map(units.firm_radius, terms)])
     operands = [wide(term[0]) for term in terms]
@@ -53,8 +54,15 @@ def of_computed(
         return steps.of_arithmetic(function, own, result, terms, radii, radius)
     if function is np.sqrt:
         radius = _unless_negative(units, terms[0], radius)
+    offset = None
+    if function is np.multiply or function is np.divide:
+        radius, offset = regrouping.scaled(function, own, terms, operands, radius)
     note = Note(radius)
-    note.is_difference = function is np.subtract
+    note.offset, note.is_difference = offset, function is np.subtract
+    note.is_product = function is np.multiply and all(operand.ndim for operand in operands)
+    if function is np.add or function is np.subtract:
+        note.offset = regrouping.offset_of(terms)
+        regrouping.with_infinite_products(note, result, terms)
     if own is units and own.step.digits >= 24 and not own.fits(result):
         note.overflowed = smooth.radius_of_overflow(function, own, result, operands, radii, radius)
     if function in _IEEE and own is units and all(map(units.is_exact, terms)):

@@ -14,7 +14,7 @@ from .notes import BLOCK, any_of, lost_among, plus
 from .units import DIVISION, LIBRARY, Units
 
 _CLOSE = 2.0**-16
-_MASK = -1e9  # adding this or less masks a score, and a kernel may skip what is masked
+MASK = -1e9  # adding this or less masks a score, and a kernel may skip what is masked
 _POLES = {"log1p": 1.0, "arctanh": 1.0, "logit": 1.0, "erfinv": 1.0, "ndtri": 1.0, "xlog1py": 1.0}
 
 
@@ -121,6 +121,7 @@ def radius_of_overflow(
     overflows = (abs(result) > units.step.largest) & (radius == np.inf)
     for x, r in zip(operands, radii, strict=True):
         overflows = overflows & np.isfinite(x) & (r is None or r <= _CLOSE * abs(x))
+        overflows = overflows & ((x != 0) | np.isfinite(result))  # a pole is no overflow
     if not any_of(overflows):
         return None
     unlimited = replace(units, step=replace(units.step, largest=np.inf))
@@ -144,7 +145,7 @@ def _in_blocks(function: Any, units: Units, parts: list[Any]) -> np.ndarray:
 
 def is_masked_nan(result: Any, a: Any, b: Any) -> Any:
     """Where the sum of `a` and `b` is NaN although one of them is a mask."""
-    return np.isnan(result) & (np.fmin(a, b) <= _MASK)
+    return np.isnan(result) & (np.fmin(a, b) <= MASK)
 
 
 def _beyond_range(
@@ -166,6 +167,8 @@ def _beyond_range(
         certain &= ~near_zero
     elif function is np.add:
         certain &= ~is_masked_nan(result, *operands)
+    elif function.__name__ in ("gammaln", "psi"):  # no limit at -inf, and no one sign at 0
+        certain &= result != -np.inf
     elif function in (np.divide, np.reciprocal):
         # The sign of an infinite quotient is that of the divisor, and 0 / 0 is anything.
         for x, r in zip(operands, radii, strict=True):

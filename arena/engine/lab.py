@@ -47,6 +47,8 @@ class Lab:
         try:
             outcome = Outcome(expected, score=examine(expected, self.notes, calls))
         except Fault as fault:
+            if fault.kind == "raised" and _is_undefined(expected):
+                raise LeftOut("the operator has no value on an empty input") from fault
             return Outcome(expected, fault=fault)
         kernel.history.add(trial)
         return outcome
@@ -57,3 +59,11 @@ class Lab:
             return self.run(self.subject.trial(probe))
         except (LeftOut, UsageError):
             return None
+
+
+def _is_undefined(expected: Expectation) -> bool:
+    """Like the mean of nothing: NumPy gives NaN, and a kernel may as well refuse."""
+    results = expected.references.values()
+    return any(not tensor.size for tensor in expected.trial.tensors.values()) and all(
+        result.size and (result != result).all() for result in results
+    )

@@ -4,13 +4,14 @@
 must not strip them. Other threads, and the libraries themselves, still get the originals.
 """
 
+import inspect
 import math
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from types import BuiltinFunctionType
+from types import BuiltinFunctionType, CodeType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,7 @@ _lock = threading.Lock()
 _running = 0
 _stand_ins: dict[int, Any] = {}  # by the id of the original, which each one keeps alive
 _sites: dict[tuple[int, str], tuple[dict[str, Any], str, Any]] = {}  # namespace, name, original
+_bodies: dict[FunctionType, CodeType] = {}  # the original code of each
 
 
 @cache
@@ -181,17 +183,30 @@ _VECTORIZE = np.vectorize.__call__
 _TRACED_VECTORIZE = _on_traced(_vectorized, _VECTORIZE)
 
 
+def _relay(*args: Any, _stand_in: Callable[..., Any], **options: Any) -> Any:
+    return _stand_in(*args, **options)
+
+
 def _register_scipy() -> None:
+    """These get another body, since a baseline may be one of them, or a `partial` of one."""
     special = sys.modules.get("scipy.special")
-    if hasattr(special, "softmax") and (id(vars(special)), "softmax") not in _sites:
+    if hasattr(special, "softmax") and not _bodies:
         for name in ("softmax", "log_softmax", "logsumexp"):
-            _register(special, name, partial(_on_traced, getattr(reductions, name)))
+            function = inspect.unwrap(getattr(special, name))
+            code, keywords = function.__code__, function.__kwdefaults__ or {}
+            twin = FunctionType(code, function.__globals__, name, function.__defaults__)
+            twin.__kwdefaults__ = keywords
+            stand_in = _on_traced(getattr(reductions, name), twin)
+            function.__kwdefaults__ = keywords | {"_stand_in": stand_in}
+            _bodies[function] = code
 
 
 def _install() -> None:
     for namespace, name, original in _sites.values():
         if namespace.get(name) is original:
             namespace[name] = _stand_ins[id(original)]
+    for function in _bodies:
+        function.__code__ = _relay.__code__
     np.vectorize.__call__ = _TRACED_VECTORIZE  # type: ignore[method-assign]
 
 
@@ -199,6 +214,8 @@ def _restore() -> None:
     for namespace, name, original in _sites.values():
         if namespace.get(name) is _stand_ins[id(original)]:
             namespace[name] = original
+    for function, code in _bodies.items():
+        function.__code__ = code
     np.vectorize.__call__ = _VECTORIZE  # type: ignore[method-assign]
 
 

@@ -1,0 +1,125 @@
+"""How torch, JAX and ONNX Runtime rightly differ from a plain baseline, and near misses."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from budget_checks import budget_of, data, fails, passes
+from scipy import special
+
+import arena
+
+INF, NAN = np.inf, np.nan
+
+
+def single(*values):
+    return np.array(values, np.float32)
+
+
+def batch_norm(x, mean, scale, bias):
+    return (x - mean) * scale + bias
+
+
+def folded(x, mean, scale, bias):
+    return x * scale + (bias - mean * scale)
+
+
+def test_a_shift_and_a_scale_may_be_folded():
+    x, mean = data(64, 8, kind="offset"), data(8, kind="offset")
+    inputs = x, mean, data(8), data(8, seed=1)
+    budget = budget_of(batch_norm, *inputs)
+    assert passes(budget, folded(*inputs))
+    assert fails(budget, folded(x, mean * np.float32(1 + 2e-6), *inputs[2:]))
+
+
+def test_a_difference_of_whole_tensors_may_not_be_multiplied_out():
+    x, y, scale = data(64, kind="offset"), data(64, kind="offset", seed=1), data(64)
+    budget = budget_of(lambda x, y, scale: (x - y) * scale, x, y, scale)
+    assert fails(budget, x * scale - y * scale)
+
+
+def test_a_shift_may_be_folded_through_a_clip():
+    x = np.linspace(-4, 4, 4001, dtype=np.float32)
+    budget = budget_of(lambda x: x * np.clip(x + 3, 0, 6) / 6, x)
+    gate = np.clip(x * np.float32(1 / 6) + 0.5, 0, 1)
+    assert passes(budget, x * gate)
+    assert fails(budget, x * np.maximum(gate, 1e-9))
+    assert fails(budget, x * np.clip(x * np.float32(0.16667) + 0.5, 0, 1))
+
+
+def test_an_infinite_product_in_a_sum_may_become_nan():
+    inputs = single(1, 1, 1), single(-INF, 2, NAN), single(0.75, 0.75, 0.75)
+    budget = budget_of(lambda x, y, w: x + w * (y - x), *inputs)
+    assert not fails(budget, single(NAN, 1.75, NAN))
+    assert fails(budget, single(-INF, NAN, NAN))
+    assert fails(budget, single(-INF, 1.75, 0))
+
+
+@pytest.mark.parametrize("baseline", [np.multiply, lambda x, y: 2.5 * x + y])
+def test_a_plain_infinity_stays_one(baseline):
+    assert fails(budget_of(baseline, single(INF, 1), single(2, 2)), single(NAN, baseline(1, 2)))
+
+
+def by_where(scores):
+    return np.where([True, False], scores, -INF)
+
+
+def by_assignment(scores):
+    scores = scores.copy()
+    scores[np.array([False, True])] = -1e9
+    return scores
+
+
+@pytest.mark.parametrize("mask", [by_where, by_assignment])
+@pytest.mark.parametrize("hidden", [NAN, INF])
+def test_a_mask_may_be_added_to_computed_scores(mask, hidden):
+    q, spoilt = single(1, 1), single(NAN, NAN)
+
+    def weights(q, k):
+        return special.softmax(mask(q * k))
+
+    assert not fails(budget_of(weights, q, single(1, hidden)), spoilt)
+    assert fails(budget_of(weights, q, single(1, 2)), spoilt)
+    # What an input holds under its mask is padding, which must not be read.
+    assert fails(budget_of(lambda x: special.softmax(mask(x)), single(1, hidden)), spoilt)
+
+
+def test_a_function_of_scipy_is_traced_through_a_reference_to_it():
+    x = single(-8, 0)[None]
+    budget = budget_of(partial(special.logsumexp, axis=1), x)
+    assert passes(budget, np.log(np.exp(x).sum(1)))
+    assert fails(budget, np.log(np.exp(x).sum(1)) + np.float32(1e-5))
+    assert special.logsumexp([0.0, 0.0], b=[1, 2]) == pytest.approx(np.log(3))
+
+
+@pytest.mark.parametrize(("function", "x"), [(special.erfinv, -0.99949), (special.gammaln, -2.55)])
+def test_special_functions_may_round_as_their_usual_formulas_do(function, x):
+    budget = budget_of(function, single(x))
+    assert passes(budget, single(budget.reference[0] + 4e-6))
+    assert fails(budget, single(budget.reference[0] + 3e-4))
+
+
+@pytest.mark.parametrize(
+    ("function", "open_at", "result", "fixed_at"),
+    [(special.gammaln, -INF, INF, 0), (special.digamma, 0, NAN, INF), (special.i0, 90, INF, 80)],
+)
+def test_libraries_disagree_at_the_ends(function, open_at, result, fixed_at):
+    assert not fails(budget_of(function, single(open_at)), single(result))
+    assert fails(budget_of(function, single(fixed_at)), single(NAN))
+
+
+@pytest.mark.filterwarnings("ignore:Mean of empty slice")
+def test_a_kernel_may_refuse_an_empty_input_only_where_there_is_no_result():
+    def refusing(function):
+        def kernel(x):
+            if not x.size:
+                raise ValueError("empty")
+            return function(x)
+
+        return kernel
+
+    options = {"inputs": {"x": "n"}, "sizes": {"n": [0, 3]}}
+    report = arena.check(refusing(np.mean), np.mean, **options)
+    assert any("no value" in reason for reason in report.coverage.left_out)
+    with pytest.raises(arena.PrecisionError, match="empty"):
+        arena.check(refusing(np.sum), np.sum, **options)
