@@ -165,5 +165,5 @@ class JobItem(pytest.Function):
     def _repr_failure_py(self, excinfo: Any, style: Any = None) -> Any:
         # The recorder prints these; pytest's traceback would take longer than the verdict did.
         if excinfo.errisinstance((PrecisionError, UsageError)) and not self.config.option.fulltrace:
-            return excinfo.typename
+            return "PrecisionError" if excinfo.errisinstance(PrecisionError) else excinfo.exconly()
         return super()._repr_failure_py(excinfo, style)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -104,46 +105,53 @@ class Plan:
                     yield Job(point, target, f"{label(target.op)}-{where}" if several else where)
 
     def _targets(self, op: str, stated: Sequence[str] | None) -> Iterator[Target]:
-        if self.ops and op not in self.ops and f"{op}_grad" not in self.ops:
+        wants_forward = not self.ops or op in self.ops
+        if not wants_forward and f"{op}_grad" not in self.ops:
             return
-        own = registry.own_kernels(op)
-        is_namesake = not self.case.__module__.startswith("arena.cases.") and any(
-            kernel.alias == "def" for kernel in own
-        )
         offers = registry.offers()
         if not any(name == op for name, _ in offers):
             # A fixture may yet register the kernel; if none does, the item names the mistake.
-            for place in self.places or ["cpu"]:
-                for alias in self.aliases or ["def"]:
-                    for dtype in self._dtypes(stated, ()):
-                        yield Target(op, False, place, dtype, alias)
+            choices = self.places or ["cpu"], self._dtypes(stated, ()), self.aliases or ["def"]
+            yield from (Target(op, False, *choice) for choice in itertools.product(*choices))
             return
-        for is_grad in (False, True):
+        is_namesake = not self.case.__module__.startswith("arena.cases.") and any(
+            kernel.alias == "def" for kernel in registry.own_kernels(op)
+        )
+        only_own = is_namesake or bool(self.kernels)
+        for is_grad in (False, True) if wants_forward else (True,):
             name = f"{op}_grad" if is_grad else op
-            if self.ops and op not in self.ops and not is_grad:
-                continue
-            mine = [k for k in registry.own_kernels(name) if self._is_chosen(k)]
-            only_mine = is_namesake or bool(self.kernels)
-            # A bundled kernel under another alias than "def" shows only once it is imported.
-            maybe_bundled = not only_mine and (not self.aliases or "def" in self.aliases)
             for place in map(places.find, self.places or places.names()):
-                is_mine = any(kernel.place == place.kernel_place for kernel in mine)
-                if not is_mine and (only_mine or (name, place.kernel_place) not in offers):
-                    if self.places and not is_grad and (mine or maybe_bundled):
-                        reason = f"{op} has no kernel on {place.name}"
-                        for dtype in self._dtypes(stated, ()):
-                            yield Target(op, False, place.name, dtype, "def", "unsupported", reason)
-                    continue
-                if missing := place.missing():
-                    if is_mine or maybe_bundled:
-                        status: Status = "error" if self.places else "skipped"
-                        reason = f"place {place.name!r} is missing: {missing}"
-                        for dtype in self._dtypes(stated, (), is_grad):
-                            yield Target(op, is_grad, place.name, dtype, "def", status, reason)
-                    continue
-                found = mine if only_mine else registry.kernels_of(name, place)
-                kernels = [k for k in found if k.place == place.kernel_place and self._is_chosen(k)]
-                yield from self._of_kernels(op, is_grad, place, kernels, stated)
+                has_bundled = not only_own and (name, place.kernel_place) in offers
+                yield from self._on_place(op, is_grad, place, stated, has_bundled, only_own)
+
+    def _on_place(
+        self,
+        op: str,
+        is_grad: bool,
+        place: Place,
+        stated: Sequence[str] | None,
+        has_bundled: bool,
+        only_own: bool,
+    ) -> Iterable[Target]:
+        name = f"{op}_grad" if is_grad else op
+        anywhere = [kernel for kernel in registry.own_kernels(name) if self._is_chosen(kernel)]
+        own = [kernel for kernel in anywhere if kernel.place == place.kernel_place]
+        wants_bundled = not only_own and (not self.aliases or "def" in self.aliases)
+
+        def nothing(status: Status, reason: str) -> list[Target]:
+            names = self._dtypes(stated, (), is_grad)
+            return [Target(op, is_grad, place.name, n, "def", status, reason) for n in names]
+
+        if not (own or has_bundled):
+            was_asked_for = self.places and not is_grad and (anywhere or wants_bundled)
+            reason = f"{op} has no kernel on {place.name}"
+            return nothing("unsupported", reason) if was_asked_for else []
+        if missing := place.missing():
+            reason = f"place {place.name!r} is missing: {missing}"
+            status: Status = "error" if self.places else "skipped"
+            return nothing(status, reason) if own or wants_bundled else []
+        kernels = own if only_own else [*filter(self._is_chosen, registry.kernels_of(name, place))]
+        return self._of_kernels(op, is_grad, place, kernels, stated)
 
     def _of_kernels(
         self,

@@ -46,7 +46,8 @@ def pack(
         parcel["error"] = isinstance(error, UsageError)
         if not item.config.option.fulltrace and (recorder.job or not parcel["error"]):
             parcel["frames"] = _users_frames(error.__cause__ if parcel["error"] else error, item)
-            result.longrepr = type(error).__name__
+            if not parcel["error"]:
+                result.longrepr = "PrecisionError"  # the reports take its place
     if options.is_worker(item.config):
         parcel["reports"] = [serial.to_data(report) for report in reports]
         parcel["files"] = [recorder.files.get(id(report)) for report in reports]

@@ -59,7 +59,6 @@ class Results:
         chosen = options.selection(config)
         only_looks = config.option.collectonly or config.getoption("setuponly", False)
         is_quiet = session.exitstatus in (code.OK, code.NO_TESTS_COLLECTED)
-        # A shard may rightly hold nothing but skips.
         if chosen and is_quiet and not (self.verdicts or only_looks):
             self.remarks.append(f"no kernel was run with {' '.join(chosen)}")
             session.exitstatus = code.NO_TESTS_COLLECTED

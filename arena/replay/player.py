@@ -18,6 +18,7 @@ from .calls import Call
 from .processes import IMPOSSIBLE, PASSED, REPRODUCED
 from .record import Record
 from .stages import Stages
+from .trials import probe_of
 from .values import decode
 
 
@@ -30,6 +31,7 @@ class Player(surroundings.Surroundings):
         super().__init__()
         self.path, self.stage, self.breadcrumb, self.replay = path, stage, crumb, self
         self.header, self.blobs = container.read(path)
+        probe_of(self.header["trial"], self.blobs)  # a damaged file shows before any code runs
         self.code: int | None = None
         self._wanted: tuple[str, int] | None = self.header["key"], self.header["nth"]
         self._terminal = sys.stdout

@@ -81,7 +81,7 @@ class Record:
             "attrs": {name: repr(value) for name, value in smallest.op.attrs.items()},
             "trial": trials.encode_trial(smallest, encoder, _MOST_BYTES),
             "original": trials.encode_trial(original, encoder, _MOST_BYTES // 8),
-            "history": [data for trial in history if (data := self._earlier(trial, encoder))],
+            "history": list(filter(None, (self._earlier(trial, encoder) for trial in history))),
         }
         data = container.pack(header, encoder.blobs)
         try:

@@ -178,7 +178,7 @@ def test_a_missing_place_is_a_visible_skip_or_an_error(project):
 
         def pytest_sessionfinish():
             cases = [name for name in sys.modules if name.startswith("arena.cases.")]
-            print("\\nloaded", [name for name in cases if "._" not in name], "triton" in sys.modules)
+            print("\\nloaded", [n for n in cases if "._" not in n], "triton" in sys.modules)
         """,
     )
     output = project.run("arena run --arena-op abs --arena-effort quick -n0")

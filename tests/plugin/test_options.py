@@ -1,7 +1,6 @@
 import xml.etree.ElementTree as ET
 
 import pytest
-
 from projects import TWICE, labelled, twice
 
 MANY = """

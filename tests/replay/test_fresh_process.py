@@ -4,9 +4,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from projects import labelled, twice
 
 from arena.cli import main
-from projects import labelled, twice
 
 VERSION_1 = Path(__file__).with_name("version-1.replay")
 KERNEL = """
@@ -113,7 +113,7 @@ def test_a_rare_fault_is_given_many_calls(project):
         """,
     )
     [command] = labelled("Replay", project.run("python script.py", 1))
-    assert "some calls" in project.run(command, 1)
+    assert "between calls" in project.run(command, 1)
 
 
 def test_a_file_of_version_1_still_replays(project):
