@@ -80,7 +80,10 @@ class Kernel:
     @cached_property
     def fills_out(self) -> bool:
         out = self.signature.parameters.get("out") if self.signature else None
-        return out is not None and out.kind is out.KEYWORD_ONLY
+        if out is None or out.kind is not out.KEYWORD_ONLY:
+            return False
+        # `jnp.add` and its kin have an `out=None` only to look like NumPy.
+        return self.declared.arrays != "jax" or out.default is out.empty
 
     def offers(self, dtype: str) -> bool:
         return self.declared.dtypes is None or dtype in self.declared.dtypes

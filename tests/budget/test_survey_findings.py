@@ -123,3 +123,11 @@ def test_a_kernel_may_refuse_an_empty_input_only_where_there_is_no_result():
     assert any("no value" in reason for reason in report.coverage.left_out)
     with pytest.raises(arena.PrecisionError, match="empty"):
         arena.check(refusing(np.sum), np.sum, **options)
+
+
+def test_an_optional_out_of_a_jax_function_is_left_alone():
+    jnp = pytest.importorskip("jax.numpy")
+    inputs = {"x": data(5), "y": data(5, seed=1)}
+    arena.check(jnp.add, np.add, inputs=inputs, arrays="jax")
+    with pytest.raises(arena.PrecisionError):
+        arena.check(jnp.add, np.subtract, inputs=inputs, arrays="jax")
