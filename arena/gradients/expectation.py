@@ -204,7 +204,8 @@ class GradientExpectation(Expectation):
         self._smooth, size = smooth, np.abs(reference) + np.abs(found)
         allowed = joined({name: smooth[name].radius for name in names})
         if smooth[names[0]].method == "sampled":
-            allowed = np.minimum(allowed, size / 64 + 2.0**-16 * self._upstream_size)
+            share = max(2.0**-16, 2 * self._storage.roundoff)
+            allowed = np.minimum(allowed, size / 64 + share * self._upstream_size)
         allowed += 2 * self._storage.roundoff * size + self._storage.smallest_subnormal
 
         around = kinks.Neighbourhood(gradient, x, reference, self.subject.seed)

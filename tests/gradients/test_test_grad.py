@@ -6,9 +6,17 @@ import numpy as np
 import pytest
 
 import arena
+from arena import registry
 
 _names = (f"differentiated_{i}" for i in count())
 MIXED = np.random.default_rng(0).uniform(-1, 1, (6, 10))
+
+
+@pytest.fixture(autouse=True)
+def _forget_kernels():
+    yield
+    for key in [key for key in registry._KERNELS if key[0].startswith("differentiated_")]:
+        del registry._KERNELS[key]
 
 
 def tester(forward, backward, data=MIXED, baseline=None, alias="def", **options):
