@@ -98,7 +98,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     config = parent.config
     if not config.option.arena_command or file_path.suffix != ".py":
         return None
-    from .collection import defines_a_case
+    from ..discovery import defines_a_case
 
     globs = [*config.getini("python_files"), "conftest.py", "_*.py"]
     if parent.session.isinitpath(file_path) or any(map(file_path.match, globs)):

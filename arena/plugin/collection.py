@@ -1,6 +1,5 @@
 """Which files and classes are cases: the user's own, and those of the catalogue."""
 
-import re
 import sys
 import zlib
 from importlib import import_module
@@ -13,8 +12,6 @@ import pytest
 from .. import discovery
 from ..discovery import case_modules
 from ..errors import UsageError, unknown
-
-_DEFINES_A_CASE = re.compile(rb"^class \w+\(\s*[\w.]*Case\b", re.MULTILINE)
 
 
 class InstalledModule(pytest.Module):
@@ -49,12 +46,6 @@ def check_catalogue_has(ops: list[str]) -> None:
     for op in ops:
         if op not in known and op.removesuffix("_grad") not in known:
             raise pytest.UsageError(str(unknown("operator", op, known)))
-
-
-def defines_a_case(path: Path) -> bool:
-    """Judged from its text: a file that is no test must not be imported."""
-    text = path.read_bytes()
-    return b"arena" in text and bool(_DEFINES_A_CASE.search(text))
 
 
 def collect_class(parent: pytest.Collector, name: str, case: Any) -> list[pytest.Collector]:

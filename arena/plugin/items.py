@@ -88,7 +88,7 @@ class CaseCollector(pytest.Class):
                 items = [*self._items(templates, "points", "all", plan)] if any(plan) else []
         except UsageError as error:
             raise self.CollectError(f"UsageError: {error}") from error
-        if not (self.kernels or self.case.__module__.startswith("arena.cases.")):
+        if not (self.kernels or self.case.is_bundled()):
             self.config.stash.setdefault(OWN_OPS, set()).update(self.ops)
         return items
 
@@ -165,5 +165,5 @@ class JobItem(pytest.Function):
     def _repr_failure_py(self, excinfo: Any, style: Any = None) -> Any:
         # The recorder prints these; pytest's traceback would take longer than the verdict did.
         if excinfo.errisinstance((PrecisionError, UsageError)) and not self.config.option.fulltrace:
-            return "PrecisionError" if excinfo.errisinstance(PrecisionError) else excinfo.exconly()
+            return excinfo.typename
         return super()._repr_failure_py(excinfo, style)

@@ -29,6 +29,7 @@ class Target(NamedTuple):
     # Where there is nothing to run. Such a target is reported once for all points of a case.
     status: Status | None = None
     reason: str | None = None
+    is_catalogue: bool = False  # a bundled kernel under its bundled case
 
     @property
     def label(self) -> str:
@@ -48,6 +49,8 @@ class Job(NamedTuple):
     def run(self, options: dict[str, Any]) -> Report:
         __tracebackhide__ = True
         point, target = self.point, self.target
+        if target.is_catalogue:  # nobody's own code is at stake, and there are thousands of these
+            options = {"effort": "quick"} | options
         tester = Arena(point, target.place, alias=target.alias, dtype=target.dtype, **options)
         if target.is_grad:
             return tester.test_grad(tester.settings.delta, tester.settings.max_grad_delta)
@@ -114,7 +117,7 @@ class Plan:
             choices = self.places or ["cpu"], self._dtypes(stated, ()), self.aliases or ["def"]
             yield from (Target(op, False, *choice) for choice in itertools.product(*choices))
             return
-        is_namesake = not self.case.__module__.startswith("arena.cases.") and any(
+        is_namesake = not self.case.is_bundled() and any(
             kernel.alias == "def" for kernel in registry.own_kernels(op)
         )
         only_own = is_namesake or bool(self.kernels)
@@ -165,7 +168,8 @@ class Plan:
             named = [kernel for kernel in kernels if kernel.alias == alias]
             named = [kernel for kernel in named if kernel.bundled == named[0].bundled]
             for dtype in self._dtypes(stated, named, is_grad):
-                target = Target(op, is_grad, place.name, dtype, alias)
+                is_catalogue = named[0].bundled and self.case.is_bundled()
+                target = Target(op, is_grad, place.name, dtype, alias, is_catalogue=is_catalogue)
                 try:
                     registry.find(named[0].op, place, dtype, alias)
                 except UnsupportedError as error:

@@ -44,10 +44,12 @@ def pack(
         ]
     elif result.failed and isinstance(error, PrecisionError | UsageError):
         parcel["error"] = isinstance(error, UsageError)
-        if not item.config.option.fulltrace and (recorder.job or not parcel["error"]):
-            parcel["frames"] = _users_frames(error.__cause__ if parcel["error"] else error, item)
-            if not parcel["error"]:
-                result.longrepr = "PrecisionError"  # the reports take its place
+        if not item.config.option.fulltrace:
+            # A report has the frames of a kernel that raised, but not those of a baseline.
+            cause = error.__cause__ if parcel["error"] else None
+            frames = parcel["frames"] = _users_frames(error, item) + _users_frames(cause, item)
+            # The reports take the place of this, if there are any.
+            result.longrepr = f"UsageError: {error}\n{frames}" if parcel["error"] else frames or "-"
     if options.is_worker(item.config):
         parcel["reports"] = [serial.to_data(report) for report in reports]
         parcel["files"] = [recorder.files.get(id(report)) for report in reports]
@@ -66,7 +68,9 @@ def _users_frames(error: BaseException | None, item: pytest.Item) -> str:
         frame
         for frame in traceback.extract_tb(error.__traceback__ if error else None)
         if not is_own_frame(frame.filename)
-        and not any(f"/{package}/" in frame.filename for package in ("_pytest", "pluggy"))
+        and not any(
+            f"/{package}/" in frame.filename for package in ("_pytest", "pluggy", "pydantic")
+        )
     ]
     start = f"{item.config.invocation_params.dir}/"
     return "".join(

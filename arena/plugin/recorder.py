@@ -50,7 +50,13 @@ class Recorder(Surroundings):
         return self._root
 
     def entry(self) -> dict[str, Any]:
-        return {"pytest": self._from_root.arguments(self.item, self.job)} if self.item else {}
+        if self.item is None:
+            return {}
+        return {"pytest": self._from_root.arguments(self.item, self.job), "start": self._start}
+
+    @cached_property
+    def _start(self) -> str:
+        return os.path.relpath(self.config.invocation_params.dir, self._root)
 
     @cached_property
     def _from_root(self) -> Rerun:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -23,12 +22,8 @@ class Results:
         self.kept: list[Report] = []
         self.verdicts = self.errors = 0
         self.remarks: list[str] = []
-
-    @cached_property
-    def summary(self) -> Summary:
-        from ..report.summary import Summary
-
-        return Summary()
+        self.summary: Summary | None = None  # until there is a report
+        self._all_failed: list[pytest.TestReport] = []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -42,6 +37,10 @@ class Results:
             unpack(parcel, reports, report)
             self.errors += bool(parcel.get("error"))
         for one in reports:
+            if self.summary is None:
+                from ..report.summary import Summary
+
+                self.summary = Summary()
             self.summary.add(one)
             self.verdicts += one.status in ("passed", "failed")
             self.errors += one.status == "error"
@@ -81,7 +80,7 @@ class Results:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_terminal_summary")
     def pytest_terminal_summary_in_groups(self, terminalreporter: Any) -> Generator[None, Any, Any]:
-        if "summary" not in vars(self):
+        if self.summary is None:
             return (yield)
         from .shown import one_of_each_group
 
@@ -96,7 +95,7 @@ class Results:
                 stats["failed"] = self._all_failed
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if "summary" in vars(self):
+        if self.summary is not None:
             from .shown import MOST_LISTED, write_lines
 
             terminalreporter.write_sep("=", "arena")

@@ -70,8 +70,9 @@ class Player(surroundings.Surroundings):
         entry, output = self.header["entry"], io.StringIO()
         call = self._imported_call()
         with suppress(OSError):
-            # pytest's ids are relative to the root; a test that moved elsewhere will do so again.
-            os.chdir(self._root if "pytest" in entry and not call else cwd)
+            # A test that moved to another folder will do so again.
+            start = os.path.join(self._root, entry.get("start", ""))
+            os.chdir(start if "pytest" in entry and not call else cwd)
         try:
             with surroundings.inside(self), redirect_stdout(output):
                 if call:
@@ -123,8 +124,10 @@ class Player(surroundings.Surroundings):
                 # Whatever the project's configuration says: in this process, and writing nothing.
                 quiet = ["-n0", "-s", "-x", "-o", f"cache_dir={cache}"]
                 quiet += ["--arena-json=", "--arena-html=", "--arena-items=point"]
-                sys.path.append(self._root)  # as `python -m pytest` has it
-                pytest.main(["--arena-command", *entry["pytest"], *quiet])
+                sys.path.append(os.getcwd())  # as `python -m pytest` has it
+                first, *rest = entry["pytest"]
+                first = first if first.startswith("--") else os.path.join(self._root, first)
+                pytest.main(["--arena-command", first, *rest, f"--rootdir={self._root}", *quiet])
         elif "script" in entry:
             script = os.path.join(self._root, entry["script"])
             sys.argv = [script, *entry["arguments"]]

@@ -40,7 +40,7 @@ def _body(subject: Subject, smallest: Trial, original: Trial) -> list[str]:
     keywords = {
         k: v for k, v in call.keywords.items() if k not in ("seed", "example", "exhaustive")
     }
-    keywords |= {"seed": seed} if (seed := trial.source.seed >> 32) else {}
+    keywords["seed"] = trial.source.seed >> 32  # whatever --arena-seed says
     keywords |= {"example": example} if example else {}
     words = literals.arguments(call.arguments, keywords)
     end = ")"

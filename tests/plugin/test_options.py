@@ -63,6 +63,7 @@ def test_the_command_for_a_case_of_the_catalogue_reruns_it(project):
     again = project.run(labelled("Rerun", output)[0] + " -n0", 1)
     assert "FAILED arena/cases/abs.py::Abs::precision[cpu-float32-mine]" in again
     assert "1 failed" in again
+    assert "alias mine" in project.run(labelled("Replay", again)[0], 1, cwd="/")
 
 
 def test_failures_with_one_cause_print_once(project):
