@@ -140,6 +140,10 @@ class TestCase(Model, metaclass=_CaseClass):
     def valid_names(cls) -> list[str]:
         return [*_parameter_names(cls), *SETTINGS]
 
+    @classmethod
+    def is_bundled(cls) -> bool:
+        return cls.__module__.startswith("arena.cases.")
+
     def case_name(self) -> str:
         return type(self).__name__
 

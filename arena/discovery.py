@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 _REGISTRATION = re.compile(r"""\bkernel\(\s*["']([\w.-]+)["'](?:,\s*place=["']([\w:-]+)["'])?""")
+_DEFINES_A_CASE = re.compile(rb"^class \w+\(\s*[\w.]*Case\b", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,3 +61,9 @@ def kernel_modules() -> tuple[KernelModule, ...]:
             offers = tuple((op, place or "cpu") for op, place in _REGISTRATION.findall(text))
         found.append(KernelModule(module.name, offers))
     return tuple(found)
+
+
+def defines_a_case(path: Path) -> bool:
+    """Judged from its text: a file that is no test must not be imported."""
+    text = path.read_bytes()
+    return b"arena" in text and bool(_DEFINES_A_CASE.search(text))

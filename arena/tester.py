@@ -75,7 +75,7 @@ class Arena:
         case, options = self.case, self.options
         op = catalogue.op_desc_of(case, options.dtype)
         kernel = registry.find(op.type + suffix, self.place, options.dtype, options.alias)
-        if kernel.bundled and not _is_bundled(case):
+        if kernel.bundled and not case.is_bundled():
             catalogue.check_slots(op)
         return kernel
 
@@ -96,10 +96,6 @@ class Arena:
             tolerance=None if stated == (None, None) else (stated[0] or 0.0, stated[1] or 0.0),
             excluded=excluded,
         )
-
-
-def _is_bundled(case: TestCase) -> bool:
-    return type(case).__module__.startswith("arena.cases.")
 
 
 @lru_cache(maxsize=16)

@@ -36,3 +36,10 @@ def test_links_lead_somewhere(page):
         target = page.parent / name if name else page
         assert target.exists(), name
         assert not anchor or anchor in anchors(target), anchor
+
+
+def test_the_support_matrix_is_current(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    command = [sys.executable, "-m", "arena", "list", "--markdown"]
+    table = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert (ROOT / "docs" / "catalogue.md").read_text("utf-8").endswith(f"\n\n{table}")

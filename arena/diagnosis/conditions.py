@@ -4,6 +4,7 @@ from ..probes import layouts
 from ..probes.probe import OUTPUTS
 from .arrangement import moved_elements, where_wrong
 from .evidence import Diagnosis, Evidence, fails, passes
+from .rounding import narrow_precision
 
 _TILES = (2, 4, 8, 16, 32, 64, 128, 256)
 _LAYOUT_WORDS = {
@@ -36,6 +37,11 @@ def layout(evidence: Evidence) -> Diagnosis | None:
     if not (found := _layout_condition(evidence)):
         return None
     cause, condition, meaning = found
+    # Misplaced elements err grossly. A small error means another path through the kernel.
+    if evidence.fault.kind == "values" and not (evidence.small.is_gross or evidence.roomy.is_gross):
+        if narrow := narrow_precision(evidence):
+            return Diagnosis(narrow.cause, f"{narrow.sentence} It shows when {condition}.")
+        meaning = "takes another path there"
     return Diagnosis(
         cause, f"Wrong when {condition}, right when it is dense: the kernel {meaning}."
     )

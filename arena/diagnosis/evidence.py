@@ -129,9 +129,11 @@ class Evidence:
         """A failure with enough elements to show a pattern, on normal values if they fail."""
         if self.ordinary.failed:
             return self.ordinary
-        result = self.probe(self.ordinary, values=self.found.trial.probe.values)
-        if result and result.failed:
-            return result
+        first = self.found.trial.probe.values
+        keys = self.space.patterns if self.space else ()
+        for values in (first, *(dict.fromkeys(keys, sign) for sign in ("negative", "positive"))):
+            if values and (result := self.probe(self.ordinary, values=values)) and result.failed:
+                return result
         return _result_of(self.found) if self.found.fault and self.found.fault.wrong else self.small
 
     def probe(self, base: Result | None = None, **changes: Any) -> Result | None:

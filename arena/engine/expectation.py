@@ -104,6 +104,8 @@ class Expectation:
         if wrong:
             name, mask = next(iter(wrong.items()))
             message = f"{np.count_nonzero(mask):,} of {mask.size:,} elements of {name} are wrong."
+            if mask.size == 1:
+                message = f"The one element of {name} is wrong."
             raise Fault("values", message, dict(actual), wrong)
         return score
 

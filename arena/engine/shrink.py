@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -74,6 +75,7 @@ class Shrinker:
             self._patterns()
             self._sizes()
         self._patterns()
+        self._sign()
         self._elements_one_by_one()
         self._boundaries()
         return self.best
@@ -134,11 +136,25 @@ class Shrinker:
             if not any(simpler) and pattern != "normal":
                 self.mattered.values[self.space.draws[key].tensor or key] = pattern
 
-    def _with_pattern(self, keys: Sequence[str], pattern: str, keep: bool = True) -> bool | None:
+    def _sign(self) -> None:
+        """A few normal values may all have one sign by chance, and that may be what matters."""
+        if self.mattered.any_values or self.mattered.values:
+            return
+        for key in self.space.patterns:
+            for bad, good in itertools.permutations(("negative", "positive")):
+                fails_with = partial(self._with_pattern, [key], keep=False)
+                if all(
+                    fails_with(bad, salt=n) and fails_with(good, salt=n) is False for n in range(4)
+                ):
+                    self.mattered.values[self.space.draws[key].tensor or key] = bad
+
+    def _with_pattern(
+        self, keys: Sequence[str], pattern: str, keep: bool = True, **changes: Any
+    ) -> bool | None:
         probe = self._probe
         given = {key: values for key, values in probe.given.items() if key not in keys}
         return self._fails(
-            keep, values={**probe.values, **dict.fromkeys(keys, pattern)}, given=given
+            keep, values={**probe.values, **dict.fromkeys(keys, pattern)}, given=given, **changes
         )
 
     def _sizes(self) -> None:

@@ -36,13 +36,13 @@ class CostModel:
         self._measured: dict[tuple[tuple[str, int], ...], Cost] = {}
         self._estimated: dict[tuple[Any, ...], Cost] = {}
 
-    def fit(self, probe: Probe) -> tuple[Probe, float]:
-        """The probe, made smaller if need be, and its cost as a share of the cap."""
+    def fit(self, probe: Probe, most: float = 1) -> tuple[Probe, float]:
+        """The probe, halved until it costs at most this share of the cap, and that cost."""
         sizes = dict(probe.sizes)
         is_long = (
             max(sizes.values(), default=0) > 2**16 and "sparse integers" in probe.values.values()
         )
-        while (share := self._share(sizes, _LOOP_ALLOWANCE if is_long else 1)) > 1:
+        while (share := self._share(sizes, _LOOP_ALLOWANCE if is_long else 1)) > most:
             smaller = self._halved(sizes, keep_tail=True)
             if smaller == sizes:
                 break

@@ -12,6 +12,7 @@ from .probe import Probe
 from .space import Space
 
 _FEW_SHAPES = 7  # with the declared one, torch.compile's default limit of 8 compilations
+_FREE = 1 / 30  # of the cap: a trial this small is not counted against the total
 _AT_LEAST = 12  # trials, however large the case's fixed sizes are
 
 
@@ -40,11 +41,14 @@ def make_plan(
         probes = _on_few_shapes(probes, planner)
     kept: list[Probe] = []
     spent = 0.0
-    for probe, share in map(costs.fit, probes):
+    for planned in probes:
+        probe, share = costs.fit(planned)
+        if len(kept) >= _AT_LEAST and spent + share > effort.total:
+            probe, share = costs.fit(probe, _FREE)  # its values and layouts still count
         probe = replace(probe, calls=min(probe.calls, effort.calls**2, max(3, int(4 / share))))
-        if len(kept) < _AT_LEAST or share < 1 / 50 or spent + share <= effort.total:
+        if len(kept) < _AT_LEAST or share <= _FREE or spent + share <= effort.total:
             kept.append(probe)
-            spent += share * (share >= 1 / 50)
+            spent += share * (share > _FREE)
     kept.sort(key=_volume)
     over_the_cap = len(probes) - len(kept)
     if effort.trials is None and not few_shapes:

@@ -83,3 +83,19 @@ def test_experiments(kernel, baseline, keywords, cause, words):
 @pytest.mark.parametrize("kernel", [np.sin, lambda x: np.cos(37 * x) * 5])
 def test_where_nothing_fits_nothing_is_said(kernel, inputs):
     assert failure_of(kernel, np.exp, inputs=inputs).diagnosis is None
+
+
+def test_a_tail_that_only_negative_values_show():
+    def pads_with_zeros(x):
+        return np.pad(x, [(0, 0), (0, -x.shape[1] % 16)]).max(axis=1)
+
+    failure = failure_of(pads_with_zeros, lambda x: x.max(axis=1), inputs=ROWS)
+    assert "not a multiple of 16" in failure.diagnosis
+    assert failure.mattered == ["needs values 'negative' in x"]
+
+
+def test_a_rounding_error_in_one_layout_is_not_blamed_on_strides():
+    # NumPy keeps the running sum in float16 only where it cannot add along contiguous memory.
+    failure = failure_of(row_sum, row_sum, inputs=ROWS, dtypes=["float16"])
+    assert "float16" in failure.diagnosis
+    assert "mishandles" not in failure.diagnosis
