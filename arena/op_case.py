@@ -35,7 +35,9 @@ class OpCase(TestCase):
 
     @classmethod
     def op_type(cls) -> str:
-        snake_case = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
+        snake_case = re.sub(
+            r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", cls.__name__
+        ).lower()
         return getattr(cls, "op", snake_case)
 
     @classmethod

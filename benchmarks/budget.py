@@ -1,11 +1,7 @@
-"""Time and peak memory of a derived budget, against the baseline alone.
+"""Time and peak memory of a derived budget, against the baseline alone."""
 
-python benchmarks/budget.py
-"""
-
-import time
-import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,6 +9,8 @@ import numpy as np
 from arena.budget import derive
 from arena.dtypes import widen
 from arena.precision import Precision
+
+from .table import Row, Wanted, best_of, peak_bytes
 
 
 def softmax(x: np.ndarray) -> np.ndarray:
@@ -41,54 +39,25 @@ OPERATORS: dict[str, tuple[Callable[..., Any], int]] = {
 }
 
 
-def seconds(work: Callable[[], Any], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
-def peak_bytes(work: Callable[[], Any]) -> int:
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
-def row(name: str, side: int) -> str:
+def _rows_of(name: str, side: int) -> Iterator[Row]:
     function, count = OPERATORS[name]
     rng, precision = np.random.default_rng(0), Precision()
     inputs = [rng.standard_normal((side, side), np.float32) for _ in range(count)]
     wide = [widen(x) for x in inputs]
     references = [function(*wide)]
 
-    def with_inputs() -> Any:
-        return function(*map(widen, inputs))
-
     def budget() -> Any:
         return derive(
             lambda *x: [function(*x)], inputs, references, dtype="float32", precision=precision
         )
 
-    repeats = 5 if side > 100 else 200
-    alone, whole, traced = (
-        seconds(work, repeats) for work in (lambda: function(*wide), with_inputs, budget)
-    )
-    memory = peak_bytes(budget) / peak_bytes(with_inputs)
-    cells = f"{1e3 * traced:.3f} | {traced / alone:.1f}x | {traced / whole:.1f}x | {memory:.1f}x"
-    return f"| {name} | {side * side:,} | {cells} |"
+    work = f"Budget of {name}, {side * side:,} elements"
+    yield Row(work, "the baseline", best_of(budget), best_of(lambda: function(*wide)), goal=10)
+    plain = peak_bytes(lambda: function(*map(widen, inputs)))
+    yield Row(f"{work}: memory", "the baseline with its inputs", peak_bytes(budget), plain, "B", 4)
 
 
-def main() -> None:
-    print("| Operator | Elements | ms | Baseline alone | With widening its inputs | Peak memory |")
-    print("|---|---|---|---|---|---|")
-    for side in (1024, 16):
-        for name in OPERATORS:
-            print(row(name, side), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def rows(wanted: Wanted) -> Iterator[Row]:
+    for side, name in product((1024, 3200), OPERATORS):
+        if wanted(f"Budget of {name}, {side * side:,} elements"):
+            yield from _rows_of(name, side)

@@ -1,12 +1,10 @@
-"""`assert_close` beside numpy.testing and torch.testing: python -m benchmarks.compare [WORD...]
+"""`assert_close` beside numpy.testing and torch.testing.
 
-Only rows whose name has every WORD are measured. Each library gets its own kind of array over the
-same memory, the same tolerances and its default threads.
+Each library gets its own kind of array over the same memory, the same tolerances and its default
+threads.
 """
 
 import contextlib
-import sys
-import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
@@ -19,7 +17,7 @@ import arena
 from arena.arrays import to_numpy
 from arena.compare.closeness import default_tolerances
 
-from .table import Row, best_of, print_rows
+from .table import Row, Wanted, best_of, peak_bytes
 
 DTYPES = ("float32", "float16", "bfloat16")
 OUTCOMES = ("passing", "one wrong", "all wrong")
@@ -28,7 +26,6 @@ LAYOUTS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "transposed": lambda x: x.view(1024, -1).T,
     "stepped": lambda x: x.repeat_interleave(2)[::2],
 }
-Wanted = Callable[[str], bool]
 
 
 def tensors(size: int, dtype: str, outcome: str, device: str = "cpu") -> list[torch.Tensor]:
@@ -95,11 +92,7 @@ def _traced_peak(call: Callable[[], None]) -> int:
     from arena.compare import blocks
 
     blocks._idle.clear()  # buffers kept from earlier calls count too
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
+    return peak_bytes(call)
 
 
 def small_rows(wanted: Wanted) -> Iterator[Row]:
@@ -124,12 +117,8 @@ def gpu_rows(wanted: Wanted) -> Iterator[Row]:
         yield Row(f"{work}: extra memory", "torch.testing", *extras, "B", 1 / 4)
 
 
-def rows(wanted: Wanted = lambda work: True) -> Iterator[Row]:
+def rows(wanted: Wanted) -> Iterator[Row]:
     yield from large_rows(wanted)
     yield from small_rows(wanted)
     if torch.cuda.is_available():
         yield from gpu_rows(wanted)
-
-
-if __name__ == "__main__":
-    print_rows(rows(lambda work: all(word in work for word in sys.argv[1:])))

@@ -8,7 +8,7 @@ import torch
 
 import arena
 
-from .table import Row, best_of, print_rows
+from .table import Row, Wanted, best_of
 
 
 def softmax(x: np.ndarray) -> np.ndarray:
@@ -38,7 +38,9 @@ def checking(name: str, rows: int) -> float:
     return best_of(partial(arena.check_grad, function, baseline, inputs={"x": data(rows)}))
 
 
-def rows() -> Iterator[Row]:
+def rows(wanted: Wanted) -> Iterator[Row]:
+    if not wanted("gradient"):
+        return
     for name, (_, function) in OPERATORS.items():
         x = data(64).double().requires_grad_()
         peer = best_of(partial(torch.autograd.gradcheck, function, x), repeats=1)
@@ -46,7 +48,3 @@ def rows() -> Iterator[Row]:
         yield Row(work, "torch.autograd.gradcheck", checking(name, 64), peer, goal=0.01)
     large, small = checking("softmax", 2**14), checking("softmax", 2**10)
     yield Row("gradient of softmax, 2^20 elements", "the same at 2^16", large, small, goal=32)
-
-
-if __name__ == "__main__":
-    print_rows(rows())

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from table import Row, print_rows
+from .table import Row, Wanted
 
 _KERNEL = """
 import numpy as np
@@ -137,12 +137,9 @@ def worker_rows(folder: str) -> Iterator[Row]:
     yield Row("The catalogue on cpu, quick, -n 2", "one worker", two, one, goal=1 / 1.7)
 
 
-def rows() -> Iterator[Row]:
+def rows(wanted: Wanted) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         list(sweep_rows(folder, 10, 1))  # compiles the modules
         for part in (sweep_rows, memory_rows, overhead_rows, worker_rows):
-            yield from part(folder)
-
-
-if __name__ == "__main__":
-    print_rows(rows())
+            if wanted(part.__name__):
+                yield from part(folder)

@@ -1,8 +1,11 @@
 """What every benchmark shares: a row of results, a timer and a printer."""
 
 import time
+import tracemalloc
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+
+Wanted = Callable[[str], bool]  # whether to measure the rows of this name
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,14 @@ def best_of(
         return (clock() - start) / calls
 
     return min(batch() for _ in range(repeats))
+
+
+def peak_bytes(work: Callable[[], object]) -> int:
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
 
 _SCALES = {

@@ -6,7 +6,6 @@ from ._reduction import _Reduction
 
 
 class PNorm(_Reduction):
-    op = "p_norm"
     p: float = 2.0
     points = [{}, {"p": 1.0, "axes": (0, 2), "keepdims": True}, {"p": 3.0, "axes": (1,)}]
 
