@@ -111,7 +111,8 @@ class RoundingTape(Tape):
             error = np.minimum(self.roundoff * (exponent + 1.5 * self._logarithm), 1)
             share = share * np.exp(error * self._noise(share))
         slack = self.roundoff * self._slack.get(node, 0) * self._noise(share)
-        return self._rounded(share, 1) + slack
+        # Attention stores the gradient of its scores before it multiplies by the keys.
+        return np.where(np.abs(share) > self.largest, np.nan, self._rounded(share, 1) + slack)
 
     @cached_property
     def _longest_sum(self) -> float:

@@ -74,11 +74,12 @@ class Tape(Interpreter):
                 continue
             # The parts count, since their total may have cancelled already.
             if shift := (node.edges[0][0].source() if node.kind == "exp" else node).shift:
-                shifted[shift] = max(shifted.get(shift, 0), *map(_size, node.arrived))
+                terms = max(16, node.value.size // max(shift.value.size, 1))
+                shifted[shift] = max(shifted.get(shift, 0), terms * max(map(_size, node.arrived)))
             g, node.arrived = transposes.total(node.arrived, node.value.shape), []
             # What reaches the maximum of a softmax, or the mean of a variance, is a sum that
             # cancels. Closed forms leave it out, and it would add its whole row's rounding errors.
-            if node in shifted and _size(g) < 2.0**-44 * shifted[node]:
+            if node in shifted and _size(g) < 2.0**-48 * shifted[node]:
                 self.dropped.add(position)
             if position not in self.dropped:
                 for parent, pull in node.edges:

@@ -60,6 +60,16 @@ def test_torch_backward_kernels_pass(name):
     assert report.coverage.unjudged < report.coverage.elements / 2
 
 
+@pytest.mark.parametrize(
+    ("dtype", "keys", "spread"), [("bfloat16", 513, 0.01), ("float16", 2, 2e4)]
+)
+def test_attention_may_round_and_store_what_cancels_over_equal_keys(dtype, keys, spread):
+    values = 1 + spread * np.random.default_rng(0).uniform(-3, 3, (keys, 16))
+    inputs = {"q": np.ones((1, 16)), "k": np.ones((keys, 16)), "v": values}
+    backward = backward_of(OPERATORS["attention"][1])
+    check(backward, "attention", inputs=inputs, sizes=None, arrays="torch", dtypes=[dtype])
+
+
 def softmax_backward(x, dy, projects=1):
     y = softmax(x)
     return y * (dy - projects * (y * dy).sum(-1, keepdims=True))
