@@ -95,7 +95,7 @@ def check(config: pytest.Config) -> None:
     option = config.option
     if not (option.arena_place or option.arena_dtype or option.arena_effort is not None):
         return
-    from .. import dtypes, places
+    from .. import places
     from ..errors import UsageError, unknown
     from ..probes.effort import EFFORTS
 
@@ -106,10 +106,16 @@ def check(config: pytest.Config) -> None:
         if option.arena_effort not in (None, *EFFORTS):
             raise unknown("effort", option.arena_effort, EFFORTS)
         named = [look_up(name).name for name in option.arena_place or ()]
-        spelt = [dtypes.name_of(dtypes.resolve(name)) for name in option.arena_dtype or ()]
+        spelt = list(map(_dtype_name, option.arena_dtype or ()))
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
     option.arena_place, option.arena_dtype = list(dict.fromkeys(named)), list(dict.fromkeys(spelt))
+
+
+def _dtype_name(name: str) -> str:
+    from .. import dtypes  # slow to import, and a controller has no other use for it
+
+    return dtypes.name_of(dtypes.resolve(name))
 
 
 def is_worker(config: pytest.Config) -> bool:
