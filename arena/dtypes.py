@@ -1,9 +1,10 @@
 """The one table of dtypes, and rounding between them."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from .errors import unknown
@@ -27,49 +28,81 @@ class FloatFormat:
         return self.smallest_normal * 2.0 ** (1 - self.digits)
 
 
-def _format(name: str) -> FloatFormat:
-    info = ml_dtypes.finfo(np.dtype(name))
-    limits = float(info.smallest_normal), float(info.max)
-    return FloatFormat(name, info.nmant + 1, *limits, has_infinity=not name.endswith("fn"))
+def _ieee(name: str, digits: int, top_exponent: int) -> FloatFormat:
+    largest = (2 - 2.0 ** (1 - digits)) * 2.0**top_exponent
+    return FloatFormat(name, digits, 2.0 ** (1 - top_exponent), largest)
 
 
+FORMATS = {
+    form.name: form
+    for form in (
+        _ieee("float64", 53, 1023),
+        _ieee("float32", 24, 127),
+        _ieee("float16", 11, 15),
+        _ieee("bfloat16", 8, 127),
+        FloatFormat("float8_e4m3fn", 4, 2.0**-6, 448.0, has_infinity=False),
+        _ieee("float8_e5m2", 3, 15),
+        _ieee("tf32", 11, 127),  # a precision to compute in; nothing is stored in it
+    )
+}
 FLOATS = ("float64", "float32", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2")
 INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
-DTYPES: dict[str, np.dtype] = {name: np.dtype(name) for name in (*FLOATS, *INTEGERS, "bool")}
-
-FORMATS = {name: _format(name) for name in FLOATS}
-# tf32 is a precision to compute in; nothing is stored in it.
-FORMATS["tf32"] = FloatFormat("tf32", 11, 2.0**-126, (2 - 2.0**-10) * 2.0**127)
-
-_SPELLINGS = DTYPES | {
-    "float8_e4m3": DTYPES["float8_e4m3fn"],
-    "e4m3": DTYPES["float8_e4m3fn"],
-    "e5m2": DTYPES["float8_e5m2"],
-}
-# `dtype.name` is computed in Python on every access, which shows in sweeps of small points.
-_NAMES = {dtype: name for name, dtype in DTYPES.items()}
-_FLOAT_DTYPES = frozenset(DTYPES[name] for name in FLOATS)
+_ALL = (*FLOATS, *INTEGERS, "bool")
+_NOT_IN_NUMPY = FLOATS[3:]
+_SPELLINGS = {"float8_e4m3": "float8_e4m3fn", "e4m3": "float8_e4m3fn", "e5m2": "float8_e5m2"}
 
 
-def resolve(dtype: Any) -> np.dtype:
-    """The NumPy dtype for a name, or for a NumPy, JAX or torch dtype."""
-    if isinstance(dtype, str):
-        name = dtype
-    elif isinstance(dtype, np.dtype | type):
+@cache
+def _named(name: str) -> np.dtype:
+    if name not in _ALL:
+        raise KeyError(name)
+    if name in _NOT_IN_NUMPY:
+        import ml_dtypes  # it takes longer to import than NumPy and pydantic together
+
+        return np.dtype(getattr(ml_dtypes, name))
+    return np.dtype(name)
+
+
+class _Dtypes(Mapping[str, np.dtype]):
+    def __getitem__(self, name: str) -> np.dtype:
+        return _named(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in _ALL
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_ALL)
+
+    def __len__(self) -> int:
+        return len(_ALL)
+
+
+DTYPES = _Dtypes()
+
+
+def spelling(dtype: Any) -> str:
+    """Arena's name for a name, or for a NumPy, JAX or torch dtype."""
+    if isinstance(dtype, np.dtype | type):
         name = name_of(np.dtype(dtype))
     else:
         name = str(dtype).removeprefix("torch.")
-    if name not in _SPELLINGS:
-        raise unknown("dtype", name, DTYPES)
-    return _SPELLINGS[name]
+    if (name := _SPELLINGS.get(name, name)) not in _ALL:
+        raise unknown("dtype", name, _ALL)
+    return name
 
 
+def resolve(dtype: Any) -> np.dtype:
+    return _named(spelling(dtype))
+
+
+@cache  # NumPy computes it in Python on every access, which shows in sweeps of small points
 def name_of(dtype: np.dtype) -> str:
-    return _NAMES.get(dtype) or dtype.name
+    return dtype.name
 
 
+@cache
 def is_float(dtype: np.dtype) -> bool:
-    return dtype in _FLOAT_DTYPES or dtype.kind == "f"
+    return dtype.kind == "f" or dtype.name in FLOATS
 
 
 def format_of(dtype: np.dtype) -> FloatFormat:
@@ -88,11 +121,7 @@ def narrow(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
     with np.errstate(all="ignore"):
         if dtype.kind in "iu" and is_float(array.dtype):
             return np.asarray(np.rint(array)).astype(dtype)
-        if (
-            array.dtype == np.float64
-            and dtype in _FLOAT_DTYPES
-            and dtype.type.__module__ != "numpy"
-        ):
+        if array.dtype == np.float64 and name_of(dtype) in _NOT_IN_NUMPY:
             array = _to_odd_float32(array)
         return array.astype(dtype)
 

@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from .dtypes import FORMATS, FloatFormat, name_of, resolve
+from .dtypes import FORMATS, FloatFormat, spelling
 from .errors import unknown
 from .validation import Model
 
 
 def _format_name(dtype: Any) -> str:
-    name = dtype if isinstance(dtype, str) else name_of(resolve(dtype))
+    name = dtype if isinstance(dtype, str) else spelling(dtype)
     if name not in FORMATS:
         raise unknown("precision", name, FORMATS)
     return name

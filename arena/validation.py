@@ -8,15 +8,11 @@ from . import dtypes
 from .errors import UsageError, unknown
 
 
-def _dtype_name(dtype: Any) -> str:
-    return dtypes.name_of(dtypes.resolve(dtype))
-
-
 def as_tuple(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else (value,)
 
 
-DtypeName = Annotated[str, BeforeValidator(_dtype_name)]
+DtypeName = Annotated[str, BeforeValidator(dtypes.spelling)]
 DtypeNames = Annotated[tuple[DtypeName, ...], BeforeValidator(as_tuple), Field(min_length=1)]
 ErrorLimit = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 

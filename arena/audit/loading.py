@@ -54,7 +54,9 @@ def _files(path: Path) -> Iterator[Path]:
 def _may_have_a_case(file: Path) -> bool:
     """A folder may also hold scripts, which importing would run."""
     is_module = file.match("test_*.py") or file.with_name("__init__.py").exists()
-    return discovery.defines_a_case(file) or (is_module and bool(_SUBCLASS.search(file.read_bytes())))
+    return discovery.defines_a_case(file) or (
+        is_module and bool(_SUBCLASS.search(file.read_bytes()))
+    )
 
 
 def _never_runs(case: type[TestCase]) -> bool:

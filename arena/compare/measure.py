@@ -4,14 +4,13 @@ from functools import cache
 
 import numpy as np
 
-from ..dtypes import DTYPES, FloatFormat, format_of, is_float
+from ..dtypes import DTYPES, FloatFormat, format_of, is_float, name_of
 from .blocks import ALLOCATE, SMALL, Block, Buffers, Walk, borrow_scratch
 
 SINGLE, DOUBLE = DTYPES["float32"], DTYPES["float64"]
 BITS = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
-_BFLOAT16 = DTYPES["bfloat16"]
-_BY_TABLE = {DTYPES[name] for name in ("float16", "float8_e4m3fn", "float8_e5m2")}
+_BY_TABLE = ("float16", "float8_e4m3fn", "float8_e5m2")
 _LONG = {np.dtype(f"{order}{kind}8") for order in "<>" for kind in "iu"}
 _EXPONENT = {4: 0xFF << 23, 8: 0x7FF << 52}
 
@@ -48,11 +47,11 @@ def _widen(array: np.ndarray, dtype: np.dtype, out: np.ndarray | None) -> np.nda
     if out is None:
         return array.astype(dtype)
     # NumPy and ml_dtypes convert narrow floats one element at a time.
-    if dtype == SINGLE and array.dtype == _BFLOAT16:
+    if dtype == SINGLE and name_of(array.dtype) == "bfloat16":
         bits = out.view(np.uint32)
         np.copyto(bits, array.view(np.uint16))
         bits <<= 16
-    elif dtype == SINGLE and array.dtype in _BY_TABLE:
+    elif dtype == SINGLE and array.dtype.isnative and name_of(array.dtype) in _BY_TABLE:
         _table(array.dtype).take(array.view(UNSIGNED[array.itemsize]), out=out, mode="wrap")
     else:
         np.copyto(out, array, casting="unsafe")

@@ -1,5 +1,6 @@
 """The memory of one operand: its elements, and poison around and between them."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ _ALIGNMENT = 256  # what cudaMalloc gives
 _BAND = 512  # bytes on each side, at least
 
 
-def _poisons(dtype: np.dtype) -> tuple[Any, Any]:
+@cache
+def poisons(dtype: np.dtype) -> tuple[Any, Any]:
     """Two bit patterns. The first spreads through arithmetic; the second wins in `max`."""
     size = dtype.itemsize
     if dtypes.is_float(dtype):
@@ -24,9 +26,6 @@ def _poisons(dtype: np.dtype) -> tuple[Any, Any]:
         return np.uint8(1), np.uint8(0)
     first, second = np.frombuffer(b"\xa5" * size + b"\x5a" * size, f"u{size}")
     return first, second
-
-
-POISONS = {dtype: _poisons(dtype) for dtype in dtypes.DTYPES.values()}
 
 
 class Buffer:
@@ -48,7 +47,7 @@ class Buffer:
         self.view: np.ndarray = np.ndarray(
             shape, dtype, self.storage, self.offset, tuple([s * size for s in strides])
         )
-        self._words = self.storage.view(POISONS[dtype][0].dtype)
+        self._words = self.storage.view(poisons(dtype)[0].dtype)
         self._sealed = b""
 
     def _allocate(self, band: int) -> np.ndarray:
@@ -58,7 +57,7 @@ class Buffer:
         return room[skip : skip + nbytes]
 
     def fill(self, poison: int, values: np.ndarray | None) -> None:
-        self._words.fill(POISONS[self.view.dtype][poison])
+        self._words.fill(poisons(self.view.dtype)[poison])
         if values is not None:
             self.view[...] = values
         self._sealed = self._contents()
@@ -100,5 +99,5 @@ class Buffer:
 
 
 def holds_poison(array: np.ndarray, poison: int) -> np.ndarray:
-    pattern = POISONS[array.dtype][poison]
+    pattern = poisons(array.dtype)[poison]
     return np.asarray(array.view(pattern.dtype) == pattern)

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 
 from ..errors import UsageError
-from .buffer import POISONS, Buffer
+from .buffer import Buffer, poisons
 
 # Python names this flag from 3.13 on. Without it Linux refuses more than the machine's memory.
 _NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
@@ -52,7 +52,7 @@ class FarBuffer(Buffer):
 
     def fill(self, poison: int, values: np.ndarray | None) -> None:
         if values is None:
-            self.view.view(self._words.dtype)[...] = POISONS[self.view.dtype][poison]
+            self.view.view(self._words.dtype)[...] = poisons(self.view.dtype)[poison]
         else:
             self.view[...] = values
         self._sealed = self._contents()

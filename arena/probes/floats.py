@@ -69,6 +69,17 @@ def _halfway(rng: Rng, shape: Shape, form: FloatFormat) -> np.ndarray:
     return _signs(rng, shape) * (np.floor(rng.uniform(1, 2, shape) * steps) + 0.5) / steps
 
 
+def _binary_fractions(rng: Rng, shape: Shape, form: FloatFormat) -> np.ndarray:
+    """Ties for any quantiser whose step is a power of two."""
+    return (2 * rng.integers(-8, 8, shape) + 1) / 2.0 ** rng.integers(2, 9, shape)
+
+
+def _fixed_ends(rng: Rng, shape: Shape, form: FloatFormat) -> np.ndarray:
+    values = rng.uniform(0.25, 1.25, shape)
+    values.flat[:4] = values.flat[-4:] = 0.75
+    return values
+
+
 def _close_together(rng: Rng, shape: Shape, form: FloatFormat) -> np.ndarray:
     return 1 + rng.integers(0, 8, shape) * 2 * form.roundoff
 
@@ -127,6 +138,7 @@ MODERATE: dict[str, Pattern] = {
     "zero rows": _zero_rows,
     "halves": lambda rng, shape, form: rng.integers(-9, 10, shape) / 2,
     "halfway": _halfway,
+    "binary fractions": _binary_fractions,
     "close together": _close_together,
     "small": _scaled(lambda form: 2e-3),
     "tiny": _scaled(lambda form: max(1e-6, form.smallest_subnormal * 64)),
@@ -137,6 +149,7 @@ EXTREME: dict[str, Pattern] = {
     "large": _scaled(lambda form: 70),
     "large positive": _band(lambda form: 700),
     "large negative": _band(lambda form: -700),
+    "very negative": _band(lambda form: -4e4),  # past the usual stand-ins for -inf
     "very large": _scaled(lambda form: min(form.largest / 4, 1e10)),
     "huge positive": _band(_huge),
     "huge negative": _band(lambda form: -_huge(form)),
@@ -165,6 +178,7 @@ PATTERNS = PROBED | {
     # Nearly every domain holds one of these two.
     "half to one": lambda rng, shape, form: rng.uniform(0.51, 0.99, shape),
     "one to two": lambda rng, shape, form: rng.uniform(1.01, 1.99, shape),
+    "fixed ends": _fixed_ends,
     # Shrinking tries to reduce values to these.
     "ones": lambda rng, shape, form: np.ones(shape),
     "counting": lambda rng, shape, form: np.arange(math.prod(shape)).reshape(shape) % 61 + 1.0,

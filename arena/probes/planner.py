@@ -3,6 +3,7 @@
 import itertools
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from . import layouts
@@ -48,8 +49,11 @@ class Planner:
         return [list(stage()) for stage in stages]
 
     def descent(self) -> list[Probe]:
-        """To run last: a workspace that a longer call has filled still holds its remains."""
-        return [
+        """To run last: a workspace that a longer call has filled still holds its remains, and a
+        cache that knows a tensor by its shape and a few elements takes it for the one before."""
+        twin = self._probe(dict.fromkeys(self.axes[-2:], 9))
+        values = dict.fromkeys(twin.values, "fixed ends")
+        return [replace(twin, values=values, salt=salt) for salt in (1, 2)] + [
             self._probe(dict.fromkeys(self.axes, rest) | {axis: length}, "positive")
             for axis in self.axes[-3:]
             for length, rest in ((700, 1), (150, 1), (70, 3), (5, 2))
@@ -101,6 +105,8 @@ class Planner:
         for pair in self.shuffled(itertools.combinations(self.axes, 2))[:10]:
             yield self._probe(dict.fromkeys(pair, self.pick((3, 5, 8))))
             yield self._probe(dict.fromkeys(pair, 1))
+            if len(self.axes) > 2:
+                yield self._probe(dict.fromkeys(self.axes, 1) | dict.fromkeys(pair, 3))
         single = dict.fromkeys(self.space.ranks, 0) | dict.fromkeys(self.axes, 1)
         for pattern in _CORNERS:
             yield self._probe(single, pattern)
@@ -200,6 +206,8 @@ class Planner:
             length = self.longest // 2 + self.pick((3, 5, 1031))
             yield self._probe(rest | {axis: length}, "sparse integers")
             yield self._probe(dict.fromkeys(self.axes, 1) | {axis: length + 2000}, "positive")
+        for axis in self.axes[-2:]:  # the largest value comes last, where an index is largest
+            yield self._probe(dict.fromkeys(self.axes, 1) | {axis: self.longest // 2 + 9}, "rising")
         yield self._probe(dict.fromkeys(self.axes[-2:], 70), "positive", calls=24)
         yield self._probe({}, "positive", calls=64)
 

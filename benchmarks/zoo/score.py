@@ -12,7 +12,9 @@ The recipes know no value ranges or per-input dtypes, so they score the first se
 
 import argparse
 import importlib
+import os
 import sys
+import tempfile
 import time
 import warnings
 
@@ -62,6 +64,9 @@ def main() -> int:
     warnings.simplefilter("ignore", RuntimeWarning)  # the kernels overflow on purpose
 
     subjects = [s for name in args.modules for s in importlib.import_module(name).SUBJECTS]
+    # Failures saved by an earlier run would run first, and flatter the score.
+    saved = tempfile.TemporaryDirectory()
+    os.environ["ARENA_FOLDER"] = saved.name
     start = time.perf_counter()
     wrong = []
     for s in subjects:

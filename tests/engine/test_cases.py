@@ -1,9 +1,10 @@
+import ml_dtypes
 import numpy as np
 import pytest
 from kernels_for_tests import register
 
 import arena
-from arena import Arena, OpDesc, PrecisionError, UsageError, sweep
+from arena import Arena, OpDesc, PrecisionError, UsageError, dtypes, sweep
 
 
 class _Tile(arena.TestCase):
@@ -253,3 +254,10 @@ def test_performance_warms_up_and_repeats():
 )
 def test_round_to_rounds_once(value, dtype, rounded):
     assert arena.round_to(value, dtype) == rounded
+
+
+@pytest.mark.parametrize("name", dtypes.FLOATS)
+def test_the_table_of_formats_agrees_with_ml_dtypes(name):
+    info, form = ml_dtypes.finfo(dtypes.DTYPES[name]), dtypes.FORMATS[name]
+    assert (form.digits, form.largest) == (info.nmant + 1, float(info.max))
+    assert form.smallest_subnormal == float(info.smallest_subnormal)
