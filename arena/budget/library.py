@@ -10,6 +10,7 @@ from .notes import plus
 from .units import LIBRARY, Units
 
 _ARGUMENT = 2  # roundings on the argument of `exp`, which GPUs scale for `exp2`
+_SMALL_ANGLE = 16.0
 _HOLDING_EXP = frozenset(["expm1", "sinh", "cosh", "expit", "log_expit", "erfc", "ndtr", "exp10"])
 # These start from `1 - x * x` or `pi * x`, whose rounding counts beside a pole.
 _ROUNDING_FIRST = frozenset(["erfinv", "psi"])
@@ -95,8 +96,14 @@ def _limits(name: str, x: Any, radius: Any) -> tuple[Any, ...]:
 
 def _peculiar(name: str, units: Units, result: Any, operands: Any) -> Any:
     """What the usual way to compute this function adds."""
+    if name in ("gammaln", "lgamma"):  # `x * log(x)` overflows before `x` is subtracted
+        overflows = abs(result) > units.step.largest / 1.02
+        return np.where(overflows, np.inf, _ABSOLUTE[name] * units.rounding)
     if name in _ABSOLUTE:
         return _ABSOLUTE[name] * units.rounding
+    if name in ("sin", "cos") and units.step.digits == 53:
+        # No wider format holds pi, and vector libraries reduce small angles without one.
+        return units.rounding * np.minimum(abs(operands[0]), _SMALL_ANGLE)
     if name in ("sinh", "cosh"):  # exp overflows before it is halved
         return np.where(abs(result) > units.step.largest / 2.001, np.inf, 0.0)
     if name in ("i0", "i1"):  # and before it is divided by a root

@@ -167,8 +167,10 @@ def _beyond_range(
         certain &= ~near_zero
     elif function is np.add:
         certain &= ~is_masked_nan(result, *operands)
-    elif function.__name__ in ("gammaln", "psi"):  # no limit at -inf, and no one sign at 0
+    elif function.__name__ == "gammaln":  # at -inf SciPy gives -inf, and C gives inf
         certain &= result != -np.inf
+    elif function.__name__ == "psi":  # its pole has both signs
+        certain &= operands[0] != 0
     elif function in (np.divide, np.reciprocal):
         # The sign of an infinite quotient is that of the divisor, and 0 / 0 is anything.
         for x, r in zip(operands, radii, strict=True):

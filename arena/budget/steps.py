@@ -72,7 +72,9 @@ def of_arithmetic(
 def of_floor_division(units: Units, result: Any, terms: Sequence[Term], radii: Any) -> Note | None:
     (a, _), (b, _) = terms
     low, high = _hull(np.divide, _limits(terms, radii))
-    slack = DIVISION * units.rounding * abs(result) * ((np.rint(a) != a) | (np.rint(b) != b))
+    # Every large float is an integer, but `a - a % b` is exact only for the small ones.
+    rounds = (np.rint(a) != a) | (np.rint(b) != b) | (abs(a) > 2.0**units.step.digits)
+    slack = DIVISION * units.rounding * abs(result) * rounds
     slack = slack + units.of_storing(result) + units.tiny / abs(b) * (np.rint(b) != b)
     lost = abs(b) <= (0 if radii[1] is None else radii[1])
     return spanning(result, np.floor(low - slack), np.floor(high + slack), lost | np.isnan(high))

@@ -169,8 +169,11 @@ def of_product(
     # Some order multiplies all the large factors first, and another all the small ones.
     largest = np.exp(total(np.maximum(logarithm, 0.0)))
     smallest = np.exp(total(np.where(reach > 0, np.minimum(logarithm, 0.0), 0.0)))
-    spread = spread + np.where(smallest < 2 * units.tiny, 2 * units.tiny * largest, 0.0)
-    spread = np.where((largest <= units.step.largest) & ~np.isnan(spread), spread, np.inf)
+    underflows = smallest < 2 * max(units.tiny, units.accumulator.smallest_normal)
+    tiny = np.maximum(2 * units.tiny, count * units.accumulator.smallest_subnormal)
+    spread = spread + np.where(underflows, tiny * largest, 0.0)
+    fits = largest <= min(units.step.largest, units.accumulator.largest)
+    spread = np.where(fits & ~np.isnan(spread), spread, np.inf)
     given_nan = (total(wide(np.isnan(value))) > 0) & (total(wide(abs(value) <= radius)) == 0)
     lost = total(spread_to(radius, value.shape)) == np.inf
     return Note(np.where(given_nan & ~lost, 0.0, spread))

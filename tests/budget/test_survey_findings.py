@@ -101,7 +101,12 @@ def test_special_functions_may_round_as_their_usual_formulas_do(function, x):
 
 @pytest.mark.parametrize(
     ("function", "open_at", "result", "fixed_at"),
-    [(special.gammaln, -INF, INF, 0), (special.digamma, 0, NAN, INF), (special.i0, 90, INF, 80)],
+    [
+        (special.gammaln, -INF, INF, 0),
+        (special.digamma, -0.0, NAN, INF),
+        (special.i0, 90, INF, 80),
+        (special.gammaln, 4.05e36, INF, 3e36),
+    ],
 )
 def test_libraries_disagree_at_the_ends(function, open_at, result, fixed_at):
     assert not fails(budget_of(function, single(open_at)), single(result))
@@ -131,3 +136,35 @@ def test_an_optional_out_of_a_jax_function_is_left_alone():
     arena.check(jnp.add, np.add, inputs=inputs, arrays="jax")
     with pytest.raises(arena.PrecisionError):
         arena.check(jnp.add, np.subtract, inputs=inputs, arrays="jax")
+
+
+def test_floor_division_of_large_floats_may_round_its_quotient():
+    inputs = single(3e10, 3e4), single(7000, 7)
+    budget = budget_of(np.floor_divide, *inputs)
+    assert passes(budget, single(4285715, 4285))
+    assert fails(budget, single(4285714, 4286))
+    assert fails(budget, single(4285724, 4285))
+
+
+def test_a_float64_sine_may_reduce_small_angles_by_a_rounded_pi():
+    for turns, verdict in ((1, passes), (1000, fails)):
+        x = turns * np.pi + np.linspace(1e-4, 2e-3, 9)
+        assert verdict(budget_of(np.sin, x), (-1) ** turns * np.sin(x - turns * np.pi))
+
+
+def test_a_product_may_overflow_its_declared_accumulator():
+    x, lost = np.float16([[300, 300, 0]]), np.float16([NAN])
+    product = partial(np.prod, axis=1)
+    assert not fails(budget_of(product, x, accumulate="float16"), lost)
+    assert fails(budget_of(product, x), lost)
+
+
+def test_narrow_interpolation_may_take_its_axes_in_either_order():
+    def blend(x, axis):
+        weights = np.array([0.75, 0.25]).astype(x.dtype).reshape((2, 1) if axis == 1 else 2)
+        return (x * weights).sum(axis, keepdims=True).astype(x.dtype)
+
+    x = data(4096, 2, 2, dtype="bfloat16")
+    budget = budget_of(lambda x: blend(blend(x, 1), 2), x, compute="bfloat16")
+    assert not fails(budget, blend(blend(x, 2), 1))
+    assert fails(budget, blend(blend(x[:, ::-1], 2), 1))
