@@ -60,7 +60,7 @@ def expand(
 
 def label(value: Any) -> str:
     """`value` in characters that `pytest -k` accepts, the same in every process."""
-    if type(value) is int:
+    if type(value) in (int, float, bool):
         return str(value)
     if isinstance(value, tuple | list):
         nested = any(isinstance(item, tuple | list) for item in value)

@@ -45,6 +45,14 @@ class Launch:
         self._arrays = subject.arrays
         self._returnable = [name for name in expected.rounded if name not in self.buffers]
         self._mutable_attrs = any(type(v) not in _IMMUTABLE for v in trial.op.attrs.values())
+        self._call: Callable[[], Any] | None = None
+        # A kernel may change a list that it is given, and other kinds of array may be copies.
+        self._may_reuse_call = (
+            subject.place.name == "cpu"
+            and self._arrays == "numpy"
+            and not self._mutable_attrs
+            and list not in map(type, trial.op.inputs.values())
+        )
 
     def _buffer(self, name: str, like: np.ndarray) -> Buffer:
         layout, kind = self.trial.layout(name), Buffer
@@ -114,7 +122,9 @@ class Launch:
     def call(self) -> dict[str, np.ndarray]:
         """Run the kernel, check its memory, and give its outputs. The buffers end as filled."""
         self.expected.calls += 1
-        result = self.run(self.bound_call())
+        call = self._call or self.bound_call()
+        self._call = call if self._may_reuse_call else None
+        result = self.run(call)
         self.returned = self._name(result) if self._returnable else {}
         actual = {name: self.fetch(name, array) for name, array in self.returned.items()}
         for name, buffer in self.buffers.items():
@@ -125,6 +135,8 @@ class Launch:
         return actual
 
     def fetch(self, name: str, array: Any) -> np.ndarray:
+        if type(array) is np.ndarray:
+            return array.copy()
         try:
             return np.array(self.subject.place.fetch(array), order="C")
         except (TypeError, ValueError) as error:

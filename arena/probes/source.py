@@ -3,10 +3,10 @@
 import inspect
 import math
 import operator
-import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar, Token
 from functools import cached_property, lru_cache
+from hashlib import shake_128
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,17 @@ def _input(shape: str) -> Input:
     return Input(shape)
 
 
+class _Seed(np.random.bit_generator.ISeedSequence):
+    """NumPy's own mixing of a seed takes longer than drawing a small tensor does."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        word = np.dtype(dtype).newbyteorder("<")
+        return np.frombuffer(shake_128(self.text.encode()).digest(n_words * word.itemsize), word)
+
+
 class Source:
     def __init__(
         self, probe: Probe, dtype: str, seed: int, stated: Mapping[str, Size], requires: Requires
@@ -68,9 +79,7 @@ class Source:
         return self._rng("")
 
     def _rng(self, key: str) -> np.random.Generator:
-        return np.random.Generator(
-            np.random.SFC64(self.seed << 64 | self.probe.salt << 32 | zlib.crc32(key.encode()))
-        )
+        return np.random.Generator(np.random.SFC64(_Seed(f"{self.seed} {self.probe.salt} {key}")))  # type: ignore[arg-type]
 
     def size(self, name: str, stated: Size = ANY_SIZE) -> int:
         if name not in self.sizes:
