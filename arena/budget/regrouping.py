@@ -30,6 +30,11 @@ def scaled(
 ) -> tuple[Any, Any]:
     """The radius and the offset of a product or a quotient, which may be multiplied out."""
     offset = None
+    if function is np.multiply and any(term[1] and term[1].is_difference for term in terms):
+        # A lerp may start from its other end, which scales the difference by more.
+        radius = radius + 2 * units.rounding * np.nan_to_num(
+            abs(operands[0] * operands[1]), posinf=0
+        )
     for i in (0, 1) if function is np.multiply else (0,):
         if (note := terms[i][1]) is not None and note.offset is not None:
             offset = plus(offset, function(note.offset, abs(operands[1 - i])))

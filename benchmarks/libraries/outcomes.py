@@ -54,6 +54,11 @@ FINDINGS = [
         NARROW | {"sizes": {name: Size(min=2) for name in "hmnd"}},
     ),
     error("onnx/log_softmax/float64", "a NaN becomes 46.05", FINITE),
+    error(
+        "onnx/cross_entropy/float64",
+        "the same, in its LogSoftmax",
+        {"requires": ["nonempty", "finite"]},
+    ),
     error("onnx/softshrink/float64", "computed in float32", FINITE | SINGLE),
     error("onnx/sum/int64", "rounded above 2^53"),
     error("onnx/max_pool/float32", "-inf and NaN become the lowest float", FINITE),
@@ -62,7 +67,6 @@ FINDINGS = [
     error("onnx/(sigmoid|silu)/.*", "the lower tail is noise", within(-1, 1e4)),
     error("jax/(log1p|atanh)/float64", "126 ULP off at log1p(-0.414)", within(-0.25, 0.25)),
     convention("torch/sign/b?float.*", "the sign of NaN is 0", FINITE),
-    convention("torch/lerp/float(32|64)", "extrapolates from the other end"),
     convention(
         "torch/bce_with_logits/.*",
         "another formula, which cancels for negative logits",
@@ -82,7 +86,13 @@ FINDINGS = [
     convention("jax/standardise/.*", "a one-pass variance, as documented"),
     convention("jax/bilinear/.*", "an infinity spreads, through zero weights", FINITE | NARROW),
     convention("torch/softplus/float64", "linear above 20, as documented", within(-1e4, 20)),
-    convention("onnx/(gelu_tanh|.*_norm|.*attention)/float64", "constants are float32", SINGLE),
+    convention(
+        "onnx/(gelu_tanh|(layer|rms|batch)_norm|.*attention)/float64",
+        "constants are float32",
+        SINGLE,
+    ),
+    convention("jax/.*attention/float64", "the softmax is in float32", SINGLE),
+    narrow("jax", "expm1 elu", "float16"),
     narrow("torch", "prod", accumulate="storage"),
     narrow("torch", "embedding_bag", "bfloat16", accumulate="storage"),
     narrow("jax", "cumsum cumprod scatter_add", accumulate="storage"),
@@ -90,16 +100,15 @@ FINDINGS = [
         "jax",
         "exp2 log2 asin acos asinh acosh atanh sinc i0 logit "
         "leaky_relu sigmoid log_sigmoid silu softplus",
-        "bfloat16",
     ),
     narrow(
         "jax",
         "softsign mish selu gelu gelu_tanh hardsigmoid hardswish "
         "floor_divide logaddexp hypot xlogy",
-        "bfloat16",
     ),
     narrow(
-        "jax", "logsumexp l2_norm std logcumsumexp softmax column_softmax log_softmax", "bfloat16"
+        "jax",
+        "logsumexp l2_norm std logcumsumexp softmax column_softmax log_softmax",
     ),
     narrow(
         "torch",

@@ -168,3 +168,10 @@ def test_narrow_interpolation_may_take_its_axes_in_either_order():
     budget = budget_of(lambda x: blend(blend(x, 1), 2), x, compute="bfloat16")
     assert not fails(budget, blend(blend(x, 2), 1))
     assert fails(budget, blend(blend(x[:, ::-1], 2), 1))
+
+
+def test_a_lerp_may_start_from_either_end():
+    x, y, w = data(2**16), data(2**16, seed=1), -np.linspace(0.5, 1, 2**16, dtype=np.float32)
+    budget = budget_of(lambda x, y, w: x + w * (y - x), x, y, w)
+    assert passes(budget, y - (y - x) * (1 - w))
+    assert fails(budget, x + w * (y - x) * np.float32(1 + 2e-6))
