@@ -24,15 +24,16 @@ class Simulation(Interpreter):
         self.truncates = truncates
         self.mixers = rng.integers(0, 2**63, 2) | 1
 
-    def rounded(self, value: Any, *, any_fraction: bool = False) -> Any:
+    def rounded(self, value: Any, *, even_if_exact: bool = False) -> Any:
         """`value` with an error that depends on nothing but its size: equal values round alike."""
         if type(value) in (int, bool) or not (type(value) is float or is_float(value.dtype)):
             return value
         exact, step = wide(value), self.units.step
         size, fits = abs(exact), self.units.fits(exact)
         inexact = self.units.is_long(size) | (size < step.smallest_normal)
-        if any_fraction:
-            inexact = inexact | (np.rint(size) != size) & (size < np.inf)
+        if even_if_exact:
+            is_count = (np.rint(size) == size) & (size <= 2.0**step.digits)
+            inexact = inexact | ~is_count & (size < np.inf)
         if fits and not any_of(inexact):
             return value
         # Values that differ in float64's last digits are equal for a kernel.
@@ -65,7 +66,7 @@ class Simulation(Interpreter):
             return result, None
         # A product of tensors that is exact by luck is not so in another order, as of two axes.
         lucky = function is np.multiply and all(np.ndim(term[0]) for term in terms)
-        return self.rounded(result, any_fraction=lucky), None
+        return self.rounded(result, even_if_exact=lucky), None
 
     def select(self, condition: Term, chosen: Term, otherwise: Term) -> Term:
         return super().select(condition, self.used(chosen), self.used(otherwise))

@@ -28,7 +28,7 @@ import arena
 OPERATORS = [*unary.OPERATORS, *binary.OPERATORS, *rows.OPERATORS, *layers.OPERATORS]
 NO_SUCH_DTYPE = re.compile(
     "not implemented for|NOT_IMPLEMENTED|INVALID_GRAPH|"
-    "must be either float|(16|type) is not supported"
+    "must be either float|(16|type|F32') is not supported"
 )
 
 
