@@ -44,7 +44,13 @@ def _from_imports() -> list[Entry]:
                 stated.setdefault(catalogue.op_of(point), set()).update(
                     point.settings().dtypes or ()
                 )
-    offers = registry.offers()
+    # What this process has registered by itself is not installed, and must not be remembered.
+    installed = {module.name for module in discovery.modules("arena.kernels")}
+    offers = registry.offers() - {
+        (kernel.op, kernel.place)
+        for kernel in registry.imported_kernels()
+        if kernel.module not in installed and kernel.op.removesuffix("_grad") not in stated
+    }
     found = []
     for op in sorted(stated.keys() | {op for op, _ in offers}):
         forward = stated.get(op.removesuffix("_grad"), set())

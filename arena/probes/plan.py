@@ -36,7 +36,7 @@ def make_plan(
         ),
         key=lambda turn: turn[0],
     )
-    probes = [probe for _, probe in turns][: effort.trials]
+    probes = [*planner.essentials(), *(probe for _, probe in turns)][: effort.trials]
     if few_shapes:
         probes = _on_few_shapes(probes, planner)
     kept: list[Probe] = []

@@ -1,16 +1,13 @@
 """The probes of one round: every kind of size, layout and value, alone and in pairs."""
 
 import itertools
-import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TypeVar
+from functools import partial
 
 from . import layouts
+from .chooser import Chooser
 from .probe import LOWER_RANK, Probe
-from .space import Space
-
-Item = TypeVar("Item")
 
 _SMALL = range(1, 18)
 _AROUND_TILES = [2**k + step for k in range(5, 9) for step in (-1, 0, 1)]
@@ -33,13 +30,7 @@ _MIXES = [
 ]
 
 
-class Planner:
-    def __init__(self, space: Space, seed: int, longest: int) -> None:
-        self.space, self.longest = space, longest
-        # Only `random()` is promised to give the same numbers in every Python release.
-        self._random = random.Random(seed).random
-        self.axes = space.axes()
-
+class Planner(Chooser):
     def stages(self) -> list[list[Probe]]:
         stages = (
             *(self._small_sizes, self._tails, self._tiles, self._degenerate, self._ranks),
@@ -47,6 +38,28 @@ class Planner:
             self._long_axes,
         )
         return [list(stage()) for stage in stages]
+
+    def essentials(self) -> list[Probe]:
+        """The commonest faults, several to a probe. No sample of the plan goes without these."""
+        last, strided = self.axes[-1:], partial(dict.fromkeys, self.space.layouts)
+        broadcast = [
+            {key: draw.broadcastable[:1]}
+            for key, draw in self.space.draws.items()
+            if draw.broadcastable
+        ]
+        return [
+            self._probe(dict.fromkeys(self.axes[-3:], 19) | dict.fromkeys(last, 35), "negative"),
+            self._probe(self._medium(), "NaN inside", strided("stepped")),
+            self._probe(self._medium(), "large", strided("transposed")),
+            self._probe(dict.fromkeys(last, 1027), "positive"),
+            self._probe(self._one_long(), "small integers", strided("sliced")),
+            *(self._probe({}, broadcast=axes) for axes in broadcast[:2]),
+            self._probe(dict.fromkeys(last, 0)),
+            self._probe({}, "tiny", strided("offset")),
+            self._probe(dict.fromkeys(last, 67), "rows -inf first"),
+            self._probe(self._medium(), "offset", strided("pitched")),
+            self._probe({}, "whole range"),
+        ]
 
     def descent(self) -> list[Probe]:
         """To run last: a workspace that a longer call has filled still holds its remains, and a
@@ -58,12 +71,6 @@ class Planner:
             for axis in self.axes[-3:]
             for length, rest in ((700, 1), (150, 1), (70, 3), (5, 2))
         ]
-
-    def pick(self, items: Sequence[Item]) -> Item:
-        return items[int(self._random() * len(items))]
-
-    def shuffled(self, items: Iterable[Item]) -> list[Item]:
-        return sorted(items, key=lambda item: self._random())
 
     def _small_sizes(self) -> Iterator[Probe]:
         """Each of 1 to 17 on every axis, two axes at a time."""
@@ -210,57 +217,3 @@ class Planner:
             yield self._probe(dict.fromkeys(self.axes, 1) | {axis: self.longest // 2 + 9}, "rising")
         yield self._probe(dict.fromkeys(self.axes[-2:], 70), "positive", calls=24)
         yield self._probe({}, "positive", calls=64)
-
-    def _medium(self) -> dict[str, int]:
-        return {axis: self.pick((9, 13, 16, 18, 21, 35)) for axis in self.shuffled(self.axes)[:2]}
-
-    def _one_long(self) -> dict[str, int]:
-        return {axis: self.pick((67, 128, 141)) for axis in self.shuffled(self.axes)[:1]}
-
-    def _any_layouts(self) -> dict[str, str]:
-        return {name: self.pick(choices) for name, choices in self.space.layouts.items()}
-
-    def _probe(
-        self,
-        wanted: Mapping[str, int],
-        pattern: str | Mapping[str, str] = "normal",
-        layout: Mapping[str, str] | None = None,
-        broadcast: Mapping[str, tuple[int, ...]] | None = None,
-        calls: int = 1,
-    ) -> Probe:
-        """A probe with these choices where they are allowed, and small random ones for the rest."""
-        space = self.space
-        sizes = {n: space.limit(n).nearest(wanted.get(n, space.declared[n])) for n in space.ranks}
-        axes = space.axes(sizes)
-        for axis in axes:
-            small = self.pick((2, 3, 4, 5) if len(axes) < 5 else (2, 3))
-            sizes[axis] = self._length(axis, wanted.get(axis, small))
-        values = {}
-        for key, names in space.patterns.items():
-            name = pattern if isinstance(pattern, str) else pattern.get(key, "normal")
-            # Indices and masks have patterns of their own, which take turns beside the others.
-            is_long = max(sizes.values(), default=0) > 4096
-            varies = "small integers" not in names and self._random() < 0.4 and not is_long
-            values[key] = name if name in names else self.pick(names) if varies else "normal"
-        return Probe(
-            sizes,
-            values,
-            {n: name for n, name in (layout or {}).items() if name in space.layouts.get(n, ())},
-            broadcast or {},
-            salt=int(self._random() * 2**31),
-            calls=calls,
-        )
-
-    def _length(self, axis: str, wanted: int) -> int:
-        limit = self.space.limit(axis)
-        if limit.allows(wanted) and wanted <= self.longest:
-            return wanted
-        if limit.choices:
-            return limit.nearest(self.pick(limit.choices))
-        # Small lengths stay varied where they would all round up to the same one.
-        if 0 < wanted < limit.min + limit.multiple_of:
-            wanted = (
-                max(limit.min, 1)
-                + (wanted - 1) % (17 if limit.multiple_of < 3 else 3) * limit.multiple_of
-            )
-        return limit.nearest(min(wanted, self.longest))

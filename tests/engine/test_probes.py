@@ -215,3 +215,11 @@ def test_integer_division_by_zero_is_outside_the_domain():
         dtypes=["int32"],
     )
     assert failure.kind == "values"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_quick_effort_always_has_the_commonest_kinds(seed):
+    report, calls = seen_by(double, inputs={"x": "m n"}, effort="quick", seed=seed)
+    assert {"NaN inside", "large", "negative", "tiny"} <= set(report.coverage.values)
+    assert {"stepped", "transposed", "offset"} <= set(report.coverage.layouts)
+    assert {0, 35, 1027} <= {x.shape[1] for [(x, _)] in calls}
