@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cache
+from inspect import isfunction
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -33,6 +34,24 @@ _PADDLE_LITE = {
 _STEPS = ("prepare_data", "prepare_op_desc", "run_baseline")
 
 
+def _check_overrides(name: str, bases: Any, body: dict[str, Any]) -> None:
+    """A misspelt override would leave the inherited method to run in its place."""
+    inherited = [
+        step
+        for step in (*_STEPS, "baseline")
+        if step not in body
+        and any(
+            getattr(getattr(base, step, None), "__module__", __name__) != __name__ for base in bases
+        )
+    ]
+    for method, value in body.items():
+        if not isfunction(value) or any(hasattr(base, method) for base in bases):
+            continue
+        for step in get_close_matches(method, inherited, 1, 0.87):
+            if step not in method:
+                raise UsageError(f"{name}.{method} overrides nothing; did you mean {step!r}?")
+
+
 class _CaseClass(ModelMetaclass):
     """Says what is wrong with a class body in Arena's terms, not pydantic's."""
 
@@ -40,6 +59,7 @@ class _CaseClass(ModelMetaclass):
         for spelling, ours in _PADDLE_LITE.items():
             if spelling in body:
                 raise UsageError(f"{name}.{spelling} is Paddle-Lite's spelling; here it is {ours}")
+        _check_overrides(name, bases, body)
         try:
             return super().__new__(cls, name, bases, body, **options)
         except PydanticUserError as error:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from types import ModuleType
+from typing import Literal, get_args, get_origin
 
 from . import discovery
 from .case import TestCase
@@ -36,16 +37,29 @@ def op_of(point: TestCase) -> str:
 
 
 @cache
-def _bundled_slots(op: str) -> tuple[set[str], set[str]] | None:
+def _bundled_cases(op: str) -> list[type[TestCase]]:
     name = f"arena.cases.{op}"
     if not any(module.name == name for module in discovery.modules("arena.cases")):
+        return []
+    return list(cases_in(import_module(name)))
+
+
+@cache
+def _bundled_slots(op: str) -> tuple[set[str], set[str]] | None:
+    descs = [op_desc_of(next(case.all_points())) for case in _bundled_cases(op)]
+    if not descs:
         return None
-    descs = [op_desc_of(next(case.all_points())) for case in cases_in(import_module(name))]
     return {s for d in descs for s in d.inputs}, {s for d in descs for s in d.outputs}
 
 
 def check_slots(op: OpDesc) -> None:
-    """A bundled operator has the slots of its own case."""
+    """A bundled operator has the slots of its own case, and its choices of named attributes."""
+    for case in _bundled_cases(op.type)[:1]:
+        for name in op.attrs.keys() & case.model_fields.keys():
+            annotation, value = case.model_fields[name].annotation, op.attrs[name]
+            choices = get_args(annotation) if get_origin(annotation) is Literal else ()
+            if choices and isinstance(value, str) and value not in choices:
+                raise unknown(f"{op.type} {name}", value, map(str, choices))
     if slots := _bundled_slots(op.type):
         for given, known in zip((op.inputs, op.outputs), slots, strict=True):
             for slot in given:

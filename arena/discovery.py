@@ -10,6 +10,7 @@ from pathlib import Path
 
 _REGISTRATION = re.compile(r"""\bkernel\(\s*["']([\w.-]+)["'](?:,\s*place=["']([\w:-]+)["'])?""")
 _DEFINES_A_CASE = re.compile(rb"^class \w+\(\s*[\w.]*Case\b", re.MULTILINE)
+_DEFINES_A_KERNEL = re.compile(rb"^@?(?:arena\.)?kernel\(", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,3 +68,8 @@ def defines_a_case(path: Path) -> bool:
     """Judged from its text: a file that is no test must not be imported."""
     text = path.read_bytes()
     return b"arena" in text and bool(_DEFINES_A_CASE.search(text))
+
+
+def defines_a_kernel(path: Path) -> bool:
+    text = path.read_bytes()
+    return b"arena" in text and bool(_DEFINES_A_KERNEL.search(text))

@@ -56,7 +56,7 @@ def _blame_memory(fault: Fault, launch: Launch, poison: int, results: list[Outpu
     if launch.outputs:
         other = launch.fill(around=poison, out=1 - poison).call()[name]
         unwritten = np.count_nonzero(holds_poison(actual, poison) & holds_poison(other, 1 - poison))
-        if unwritten and name in launch.outputs:
+        if unwritten and name in launch.outputs and not _adds_to(launch, name, actual, poison):
             fault.kind = "unwritten"
             fault.message = (
                 f"The kernel never wrote output {name}."
@@ -74,6 +74,12 @@ def _blame_memory(fault: Fault, launch: Launch, poison: int, results: list[Outpu
         fault.message = f"The kernel reads outside its inputs, and what lies there reaches {name}."
         return True
     return False
+
+
+def _adds_to(launch: Launch, name: str, actual: np.ndarray, poison: int) -> bool:
+    """Both poisons outlast `out += x`, as if nothing was written. Zeros do not."""
+    launch.fill(poison, poison).outputs[name].fill(poison, np.zeros_like(actual))
+    return bool((launch.call()[name][holds_poison(actual, poison)] != 0).any())
 
 
 def _depends(wrong: np.ndarray, actual: np.ndarray, other: np.ndarray, is_steady: bool) -> bool:

@@ -95,6 +95,8 @@ class Baseline:
         outputs: list[Any] = []
         for name in self.declared:
             output = tensors.get(name)
+            if output is None and self._may_omit(name):
+                output = np.zeros(0, np.int64)  # it keeps the output's position
             if output is None:
                 made = [key for key in tensors if key not in self.arguments and key != name]
                 raise UsageError(
@@ -108,6 +110,15 @@ class Baseline:
                 self.parts[name] = name
                 outputs.append(output)
         return outputs
+
+    def _may_omit(self, name: str) -> bool:
+        """An excluded output needs no reference, unless it gives the size of a buffer."""
+        if self.subject.kernel.fills_out or name in self.trial.inputs:
+            return False
+        slots, excluded = self.trial.op.outputs, self.subject.excluded
+        return name in excluded or name in tensor_names(
+            {k: slots[k] for k in excluded if k in slots}
+        )
 
     def _checked(self, name: str, output: Any) -> np.ndarray:
         array = arrays.to_numpy(output)

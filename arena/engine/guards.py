@@ -1,6 +1,7 @@
 """The calls that one trial consists of, each of which shows a kind of fault."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -54,8 +55,9 @@ def _guarded(expected: Expectation, notes: set[str], calls: int) -> Score:
 
     # Other buffers get other contents first: what the kernel keeps from them must not last.
     decoy, other = _decoy(expected), Launch(expected)
+    repeated = False
     try:
-        other.fill(tensors=decoy).call()
+        repeated = _image(other.fill(tensors=decoy).call()) == image
     except Fault:
         if expected.subject.place.is_broken():
             raise
@@ -66,11 +68,31 @@ def _guarded(expected: Expectation, notes: set[str], calls: int) -> Score:
                 "result overwritten",
                 f"A later call overwrote output {name}: the kernel returns memory that it reuses.",
             )
+    if repeated and decoy is not expected.trial.tensors and _is_stale(expected, decoy, first):
+        raise Fault(
+            "earlier calls",
+            "The result stayed the same when the inputs changed: the kernel ignores their values, "
+            "or returns what it kept from an earlier call.",
+        )
     call_again(other.fill(), poison=0, before=decoy)
     for _ in range(calls - 3):
         call_again(other, poison=0)
     _check_streams(other, image)
     return score
+
+
+def _is_stale(expected: Expectation, decoy: Outputs, result: Outputs) -> bool:
+    """Whether the trial's result is wrong for the decoy. Probes bring other values anyway."""
+    trial = expected.trial
+    if trial.source.sizes or trial.source.inputs:
+        return False
+    # A stated tolerance speaks of the case's own data, so the derived budget must object too.
+    subjects = expected.subject, replace(expected.subject, tolerance=None)
+    other = replace(trial, tensors=dict(decoy))
+    try:
+        return not any(Expectation(subject, other).accepts(result) for subject in subjects)
+    except (LeftOut, UsageError):
+        return False
 
 
 def _check_streams(launch: Launch, image: list[object]) -> None:

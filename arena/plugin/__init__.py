@@ -73,18 +73,29 @@ def pytest_make_collect_report(collector: pytest.Collector) -> pytest.CollectRep
 def pytest_make_collect_report_for_kernels(
     collector: pytest.Collector,
 ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-    """A file with kernels and no test gets the catalogue's cases for them."""
+    """Kernels that their own file does not test get the catalogue's cases."""
+    config = collector.config
+    if isinstance(collector, pytest.Session) and config.option.arena_command:
+        report = yield
+        if not _runs_catalogue(config):
+            from .kernel_files import import_first
+
+            import_first(report.result)
+        return report
     if not isinstance(collector, pytest.Module):
         return (yield)
     before = _own_kernels()
     report = yield
-    if report.passed and not report.result and (kernels := _own_kernels()):
-        from .collection import cases_for_kernels
+    if report.passed and (kernels := _own_kernels()):
+        from .kernel_files import cases_for_kernels, untested
 
-        home = collector.obj.__name__
-        new = [kernel for kernel in kernels if kernel.module == home or kernel not in before]
-        collector.config.stash.setdefault(_FROM_KERNEL_FILES, []).extend(new)
-        report.result = [*cases_for_kernels(collector, new)]
+        if report.result:
+            new = untested(collector, kernels, report.result)
+        else:
+            home = collector.obj.__name__
+            new = [kernel for kernel in kernels if kernel.module == home or kernel not in before]
+        config.stash.setdefault(_FROM_KERNEL_FILES, []).extend(new)
+        report.result = [*report.result, *cases_for_kernels(collector, new)]
     return report
 
 
@@ -94,16 +105,18 @@ def _own_kernels() -> list[Any]:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    """In a folder, `arena run` also takes the files of cases that are not named as tests."""
+    """In a folder, `arena run` also takes files of cases or kernels that are not named as tests."""
     config = parent.config
     if not config.option.arena_command or file_path.suffix != ".py":
         return None
-    from ..discovery import defines_a_case
+    from ..discovery import defines_a_case, defines_a_kernel
 
     globs = [*config.getini("python_files"), "conftest.py", "_*.py"]
     if parent.session.isinitpath(file_path) or any(map(file_path.match, globs)):
         return None
-    if not defines_a_case(file_path):
+    # In any other folder, pytest would import it under another name than its users do.
+    has_its_name = isinstance(parent, pytest.Package) or parent.session.isinitpath(parent.path)
+    if not (defines_a_case(file_path) or (has_its_name and defines_a_kernel(file_path))):
         return None
     return parent.ihook.pytest_pycollect_makemodule(module_path=file_path, parent=parent)
 
@@ -126,13 +139,13 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     if not (option.arena_alias or option.arena_op or option.arena_shard or kernels):
         return
     from ..errors import UsageError
-    from . import collection
+    from . import collection, kernel_files
 
     try:
         if option.arena_alias or option.arena_op:
             collection.check_choices(config)
         if kernels:
-            collection.settle_kernel_files(items, kernels, config.stash.get(OWN_OPS, set()))
+            kernel_files.settle(items, kernels, config.stash.get(OWN_OPS, set()))
     except UsageError as error:
         # A report, because an exception here would not reach xdist's controller as what it is.
         report = pytest.CollectReport("arena", "failed", f"UsageError: {error}", [])

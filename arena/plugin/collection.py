@@ -3,6 +3,7 @@
 import sys
 import zlib
 from importlib import import_module
+from inspect import isfunction
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -71,44 +72,11 @@ def collect_class(parent: pytest.Collector, name: str, case: Any) -> list[pytest
             case.check_complete()
         except UsageError:
             return []
+    for method, value in vars(case).items():
+        if method.startswith("test") and isfunction(value):
+            message = f"{name}.{method} is never run: write it as a function beside the case"
+            parent.warn(pytest.PytestCollectionWarning(message))
     return [CaseCollector.of(parent, name, case)]
-
-
-def cases_for_kernels(module: pytest.Module, kernels: list[Any]) -> list[pytest.Collector]:
-    """The catalogue's cases for a file that only registers kernels."""
-    from ..catalogue import cases_in
-    from .items import CaseCollector
-
-    files = {module.path.stem: module.name for module in case_modules()}
-    wanted: set[str] = set()
-    for kernel in kernels:
-        wanted |= {kernel.op, kernel.op.removesuffix("_grad")} & set(files)
-    collectors: dict[str, Any] = {}
-    for op in sorted(wanted):
-        for case in cases_in(import_module(files[op])):
-            name = f"{op}.{case.__name__}" if case.__name__ in collectors else case.__name__
-            collectors[name] = CaseCollector.of(module, name, case)
-            collectors[name].kernels = kernels
-    return list(collectors.values())
-
-
-def settle_kernel_files(items: list[pytest.Item], kernels: list[Any], ops: set[str]) -> None:
-    """Once all is collected. `kernels` are from files with no test; the user's cases test `ops`."""
-    from .items import JobItem
-
-    known = {module.path.stem for module in case_modules()} | ops
-    has_other_tests = not all(isinstance(item, JobItem) for item in items)
-    for kernel in kernels:
-        if not ({kernel.op, kernel.op.removesuffix("_grad")} & known or has_other_tests):
-            mistake = unknown("operator", kernel.op, known)
-            raise UsageError(f"no case tests the kernel in {kernel.module}: {mistake}")
-    # With a case and a "def" kernel of their own, they do not mean the catalogue's operator.
-    namesakes = {kernel.op for kernel in kernels if kernel.alias == "def"} & ops
-    items[:] = [
-        item
-        for item in items
-        if not (isinstance(item, JobItem) and item.parent.kernels and item.parent.ops & namesakes)
-    ]
 
 
 def check_choices(config: pytest.Config) -> None:

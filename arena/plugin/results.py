@@ -23,10 +23,12 @@ class Results:
         self.verdicts = self.errors = 0
         self.remarks: list[str] = []
         self.summary: Summary | None = None  # until there is a report
+        self._has_passed = False
         self._all_failed: list[pytest.TestReport] = []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._has_passed |= report.passed and report.when == "call"
         parcel = report.__dict__.pop("arena", None)
         if parcel is None and not self.waiting:
             return
@@ -61,6 +63,15 @@ class Results:
         if chosen and is_quiet and not (self.verdicts or only_looks):
             self.remarks.append(f"no kernel was run with {' '.join(chosen)}")
             session.exitstatus = code.NO_TESTS_COLLECTED
+        elif config.option.arena_command and is_quiet and self._has_only_skipped():
+            self.remarks.append("no kernel was run: all were skipped or unsupported")
+            session.exitstatus = code.NO_TESTS_COLLECTED
+
+    def _has_only_skipped(self) -> bool:
+        # One shard of many may well hold nothing but skips.
+        return self.summary is not None and not (
+            self.verdicts or self._has_passed or self.config.option.arena_shard
+        )
 
     def _write_files(self, session: pytest.Session) -> None:
         from ..report import html, json_file, run
