@@ -32,9 +32,11 @@ _RULES: tuple[Callable[[Evidence], Diagnosis | None], ...] = (
     magnitude.common_offset,
     arrangement.factor_or_offset,
     arrangement.region,
+    rounding.unrepeatable,
     rounding.smooth_error,
     rounding.narrow_precision,
     conditions.threshold,
+    arrangement.fixed_region,
     values.sign,
 )
 

@@ -6,6 +6,7 @@ from ..dtypes import format_of, is_float
 from .evidence import Diagnosis, Evidence, Result
 
 _DISTINCT = 4  # right values, below which any pattern could be chance
+_MANY = 16  # wrong elements, which no rounding puts into one box by chance
 
 
 def _matches(result: Result, candidate: np.ndarray) -> bool:
@@ -89,31 +90,38 @@ def factor_or_offset(evidence: Evidence) -> Diagnosis | None:
     result = evidence.roomy
     if not _is_varied(result) or not np.isfinite(result.error).all() or result.wrong.mean() < 0.3:
         return None
-    right, error, name = result.reference.ravel() * 1.0, result.error.ravel(), result.name
-    excess, offset = error @ right / (right @ right), error.mean()
-    noise = (
-        2 * format_of(result.dtype).roundoff * np.abs(result.actual.ravel())
-        if is_float(result.dtype)
-        else 0
+    right, error = result.reference.ravel() * 1.0, result.error.ravel()
+    actual, unit = result.actual.ravel() * 1.0, np.ones_like(right)
+    # A fit proves nothing unless the output also follows the right one from element to element.
+    deviations = np.abs(actual - np.median(actual))
+    if not deviations.any() or not error.any():
+        return None
+    spread = np.median(deviations[deviations > 0])
+    allowed = min(0.01 * np.abs(error).max(), 0.05 * spread)
+    if is_float(result.dtype):
+        form = format_of(result.dtype)
+        allowed = allowed + 2 * form.roundoff * np.abs(actual) + form.smallest_subnormal
+    fits = []
+    for cause, basis, neutral in (("factor", right, 1), ("offset", unit, 0)):
+        weighted = basis * (np.min(allowed) / allowed) ** 2  # small outputs hold more of an offset
+        amount = error @ weighted / (basis @ weighted)
+        left = np.abs(error - amount * basis)
+        share = np.linalg.norm(left) / np.linalg.norm(error)
+        if (left <= allowed).all() and share < 0.3 and np.median(left) < 0.25 * spread:
+            doubt = abs(amount) * max(4 * share / error.size**0.5, 1e-6)
+            fits.append((share, cause, _shortest(neutral + amount, doubt)))
+    if not fits:
+        return None
+    _, cause, number = min(fits)
+    return Diagnosis(
+        cause, f"Every value of {result.name} is off by a constant {cause} of {number}."
     )
-    for model, diagnosis in (
-        (
-            excess * right,
-            Diagnosis(
-                "factor", f"Every value of {name} is off by a constant factor of {1 + excess:.6g}."
-            ),
-        ),
-        (
-            offset,
-            Diagnosis(
-                "offset", f"Every value of {name} is off by a constant offset of {offset:.6g}."
-            ),
-        ),
-    ):
-        size = np.abs(error).max()
-        if (np.abs(error - model) <= np.minimum(noise + 0.01 * size, 0.25 * size)).all():
-            return diagnosis
-    return None
+
+
+def _shortest(value: float, doubt: float) -> str:
+    """`value` with no more digits than are known."""
+    candidates = (float(f"{value:.{digits}g}") for digits in range(1, 18))
+    return f"{next(c for c in candidates if abs(c - value) <= min(doubt, abs(value) / 100)):.15g}"
 
 
 def region(evidence: Evidence) -> Diagnosis | None:
@@ -126,11 +134,32 @@ def region(evidence: Evidence) -> Diagnosis | None:
         found := where_wrong(result.wrong)
     ):
         return None
+    return _only_in(result, found)
+
+
+def _only_in(result: Result, found: tuple[str, str]) -> Diagnosis:
     zeros = ", which hold zeros" if not result.actual[result.wrong].any() else ""
     return Diagnosis(found[0], f"{result.name} is wrong only in {found[1]}{zeros}.")
 
 
-def where_wrong(wrong: np.ndarray) -> tuple[str, str] | None:
+def crowded_region(evidence: Evidence) -> Diagnosis | None:
+    """Errors of any size, too many of them in one box for chance."""
+    result = evidence.roomy
+    found = where_wrong(result.wrong, density=0.25) if result.wrong.sum() >= _MANY else None
+    return _only_in(result, found) if found else None
+
+
+def fixed_region(evidence: Evidence) -> Diagnosis | None:
+    """The same, if the errors stay there when the values move: sorted data also crowds them."""
+    if not (found := crowded_region(evidence)):
+        return None
+    rng = np.random.default_rng(0)
+    shuffled = evidence.mapped(evidence.roomy, lambda x: rng.permuted(x))
+    again = where_wrong(shuffled.wrong, density=0.25) if shuffled else None
+    return found if again and again[1] in found.sentence else None
+
+
+def where_wrong(wrong: np.ndarray, density: float = 0.6) -> tuple[str, str] | None:
     """A cause and words for a box that holds all wrong elements, and is mostly wrong."""
     if not wrong.ndim or not wrong.any():
         return None
@@ -139,7 +168,7 @@ def where_wrong(wrong: np.ndarray) -> tuple[str, str] | None:
     box = [slice(int(hit[0]), int(hit[-1]) + 1) for hit in hits]
     narrowed = [a for a in axes if box[a].stop - box[a].start < wrong.shape[a]]
     inside = wrong[tuple(box)]
-    if not narrowed or inside.mean() < 0.6 or inside.size > 0.5 * wrong.size:
+    if not narrowed or inside.mean() < density or inside.size > 0.5 * wrong.size:
         return None
     parts = [_stretch(axis, box[axis], wrong.shape) for axis in narrowed]
     is_tail = all(box[axis].stop == wrong.shape[axis] for axis in narrowed)

@@ -10,6 +10,7 @@ from ..dtypes import FORMATS, format_of
 from ..engine.expectation import Expectation
 from ..engine.fault import Fault
 from ..precision import Precision, working_format
+from .arrangement import fixed_region
 from .evidence import Diagnosis, Evidence, Result, fails
 
 
@@ -28,6 +29,22 @@ def truncation(evidence: Evidence) -> Diagnosis | None:
     return None
 
 
+def unrepeatable(evidence: Evidence) -> Diagnosis | None:
+    """Every call is wrong, each in its own way, and by more than the order of a sum explains."""
+    first = evidence.roomy
+    second = evidence.with_values(first, {}) if first.is_finite else None
+    if not second or not second.is_finite:
+        return None
+    change = (second.error - first.error)[first.wrong]
+    if np.linalg.norm(change) <= 0.25 * np.linalg.norm(first.error[first.wrong]):
+        return None
+    return Diagnosis(
+        "differs between calls",
+        f"{first.name} is wrong, and differs between calls on the same inputs: look for a race, "
+        "uninitialised memory or kept state.",
+    )
+
+
 def _smoothness(evidence: Evidence) -> float:
     """Near 0 for rounding errors, which change at random when the inputs move a little."""
     result, rng = evidence.roomy, np.random.default_rng(0)
@@ -43,7 +60,8 @@ def _smoothness(evidence: Evidence) -> float:
 
 def smooth_error(evidence: Evidence) -> Diagnosis | None:
     result = evidence.roomy
-    if result.is_finite and 0 < result.severity < 2e-3 and _smoothness(evidence) > 0.8:
+    is_small = result.is_finite and 0 < result.severity < 2e-3
+    if is_small and _smoothness(evidence) > 0.8 and not fixed_region(evidence):
         return Diagnosis(
             "approximation",
             f"The error is small, {result.severity:.0e} of the result, and varies smoothly with "

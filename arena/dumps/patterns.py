@@ -16,6 +16,7 @@ _RULES = (
     arrangement.moved_elements,
     arrangement.factor_or_offset,
     arrangement.region,
+    arrangement.crowded_region,
 )
 
 

@@ -134,6 +134,10 @@ class Shrinker:
             pattern = self._probe.values.get(key, "normal")
             simpler = (self._with_pattern([key], name) for name in ("ones", "counting", "normal"))
             if not any(simpler) and pattern != "normal":
+                # Large values of one sign may matter for their sign alone.
+                sign = pattern.removeprefix("large ")
+                if sign in ("positive", "negative") and sign != pattern:
+                    pattern = sign if self._with_pattern([key], sign) else pattern
                 self.mattered.values[self.space.draws[key].tensor or key] = pattern
 
     def _sign(self) -> None:

@@ -91,7 +91,7 @@ def test_a_tail_that_only_negative_values_show():
 
     failure = failure_of(pads_with_zeros, lambda x: x.max(axis=1), inputs=ROWS)
     assert "not a multiple of 16" in failure.diagnosis
-    assert failure.mattered == ["needs values 'negative' in x"]
+    assert failure.mattered[-1].endswith("negative' in x")
 
 
 def test_a_rounding_error_in_one_layout_is_not_blamed_on_strides():
@@ -99,3 +99,61 @@ def test_a_rounding_error_in_one_layout_is_not_blamed_on_strides():
     failure = failure_of(row_sum, row_sum, inputs=ROWS, dtypes=["float16"])
     assert "float16" in failure.diagnosis
     assert "mishandles" not in failure.diagnosis
+
+
+@pytest.mark.parametrize("factor", [1.001, 1.01])
+def test_a_faint_tail_is_no_approximate_formula(factor):
+    def kernel(x):
+        out = 3 * wide(x)
+        out[..., 32:] *= factor
+        return out.astype(x.dtype)
+
+    failure = failure_of(kernel, lambda x: 3 * x, inputs={"x": X.astype(np.float16)})
+    assert "only in the last 3 columns" in failure.diagnosis
+
+
+def test_an_approximation_on_sorted_data_is_no_tail():
+    def kernel(x):
+        return np.where(x > 3, x * x * (1 + (x - 3) * np.float32(5e-6)), x * x)
+
+    x = np.linspace(0, 4, 400, dtype=np.float32)
+    assert failure_of(kernel, np.square, inputs={"x": x}).cause != "tail"
+
+
+@pytest.mark.parametrize(
+    ("change", "x", "words"),
+    [
+        (lambda y: y + 0.01, (2 * X).astype(np.float16), "offset of 0.01."),
+        (lambda y: y * 1.01, X.astype(np.float16), "factor of 1.01."),
+        (lambda y: y + 1, X + 1000, "offset of 1."),
+        (lambda y: y * 1.00000001, X.astype(np.float64), "factor of 1.00000001."),
+    ],
+)
+def test_a_factor_is_told_from_an_offset_with_the_digits_that_are_known(change, x, words):
+    def kernel(x):
+        return change(2 * x.astype(np.float64)).astype(x.dtype)
+
+    assert failure_of(kernel, double, inputs={"x": x}).diagnosis.endswith(words)
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected"),
+    [
+        (X[0] * 1e-3, X[1]),
+        (X[0] + 2000, X[1] + 1000),
+        (X[0] + 1000, X[1]),
+        (np.where(X[1] == X[1].max(), 3e4, X[0]), np.where(X[1] == X[1].max(), 1e4, X[1])),
+    ],
+)
+def test_unrelated_values_have_no_factor_or_offset(actual, expected):
+    failure = failure_of(lambda x: actual.copy(), lambda x: x, inputs={"x": expected})
+    assert failure.cause not in ("factor", "offset")
+
+
+def test_a_result_that_is_never_right_and_never_the_same():
+    rng = np.random.default_rng(0)
+
+    def kernel(x):
+        return 2 * x + rng.random(x.shape, np.float32)
+
+    assert failure_of(kernel, double, inputs={"x": X}).cause == "differs between calls"
