@@ -15,6 +15,8 @@ from .ranking import RankedChoices
 _ZERO = 2.0**-20
 # Around such a zero, a budget says something if it is this small a share of the inputs.
 _SMALL = 2.0**-6
+# Within this many budgets of zero, a step of the result's own size is no measure of an error.
+_NEAR_ZERO = 64
 
 
 class Assessment(NamedTuple):
@@ -72,6 +74,18 @@ class Budget:
             low, high = self._limits(np.dtype(dtype), index)
             return float(np.fmax(np.fmax(high - centre, centre - low), 0))
 
+    def has_choice(self, index: Any = ...) -> Any:
+        """Where several answers are right on purpose, so that a distance is no error."""
+        if self.imprecision is None:
+            return np.False_
+        return self.radius[index] / 2 > self.imprecision[index]
+
+    def is_near_zero(self) -> np.ndarray:
+        """Where the result is what a cancellation or an underflow has left."""
+        size = np.abs(np.asarray(self.reference, np.float64))
+        is_small = (size / _NEAR_ZERO < self.radius) & (size < self._scale / 16)
+        return np.asarray(is_small | (size <= self.radius))
+
     def _limits(self, dtype: np.dtype, index: Any) -> tuple[np.ndarray, np.ndarray]:
         if self.is_integer_sum and not is_float(dtype):
             low = high = self.reference[index]
@@ -111,6 +125,8 @@ class Budget:
             share = np.where(unjudged, 0, share)
         if any_of(wrong):
             return Assessment(wrong, count, float(np.where(share > 1, share, np.inf)[wrong].max()))
+        if self.imprecision is not None:
+            share = np.where(self.has_choice(index), 0, share)
         # Beyond 1 lies only a result that is nearer to the reference than the rounded limits are.
         return Assessment(wrong, count, min(float(np.fmax.reduce(share, None, initial=0)), 1.0))
 

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 Outputs = Mapping[str, np.ndarray]
 
+_FEW_ULP = 4  # up to here, the largest error needs no second look
+
 
 @dataclass(slots=True)
 class Score:
@@ -126,13 +128,25 @@ class Expectation:
         if self.subject.tolerance:
             score.method = "stated"
             wrong = self._past_tolerance(actual, rounded, max_abs, score)
+            if max_ulp > _FEW_ULP and wrong is None:
+                near_zero = np.abs(dtypes.widen(rounded)) <= self.subject.tolerance[0]
+                max_ulp = largest_errors(np.where(near_zero, rounded, actual), rounded)[1]
         else:
             wrong, unjudged = self._past_budget(name, actual, score)
             score.unjudged += unjudged
             if unjudged:  # their errors say nothing about the kernel
                 return wrong
+            if max_ulp > _FEW_ULP and dtypes.is_float(rounded.dtype) and not wrong.any():
+                max_abs, max_ulp = self._telling_errors(name, actual)
         score.max_abs, score.max_ulp = max(score.max_abs, max_abs), max(score.max_ulp, max_ulp)
         return wrong
+
+    def _telling_errors(self, name: str, actual: np.ndarray) -> tuple[float, float]:
+        """The largest errors, without other right answers, and without the ULP of a zero."""
+        budget, rounded = self.budgets[name], self.rounded[name]
+        actual = np.where(budget.has_choice(), rounded, actual)
+        away_from_zero = np.where(budget.is_near_zero(), rounded, actual)
+        return largest_errors(actual, rounded)[0], largest_errors(away_from_zero, rounded)[1]
 
     def _made_nans(self, name: str) -> int:
         """NaNs that the baseline made from numbers. A kernel that agrees has shown nothing."""

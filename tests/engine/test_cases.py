@@ -261,3 +261,11 @@ def test_the_table_of_formats_agrees_with_ml_dtypes(name):
     info, form = ml_dtypes.finfo(dtypes.DTYPES[name]), dtypes.FORMATS[name]
     assert (form.digits, form.largest) == (info.nmant + 1, float(info.max))
     assert form.smallest_subnormal == float(info.smallest_subnormal)
+
+
+def test_a_result_that_cancels_to_zero_is_not_measured_in_ulp():
+    x = np.float32([[1, 2.0**-30, -1, -(2.0**-30)], [1, 2, 3, 2.0**-30]])
+    accuracy = arena.check(
+        lambda x: x.cumsum(axis=1)[:, -1], lambda x: x.sum(axis=1), inputs={"x": x}
+    ).accuracy
+    assert (accuracy.max_abs, accuracy.max_ulp) == (2.0**-30, 0)
