@@ -24,6 +24,8 @@ from .tape import Tape
 _SIMULATIONS, _AT_ONCE = 12, 4
 _DEVIATIONS = 6  # of the simulated error, in an allowance
 _OPAQUE_ROUNDINGS = 1024  # nothing is known of the formula behind finite differences
+_COMMON_ROUNDINGS = 10  # that all elements may share: a saved log-sum-exp below 16 costs 8
+_UNDERFLOWS = 16  # steps of the subnormal range, for each unit of the largest input
 
 Allowances = Mapping[str, Any]
 
@@ -96,6 +98,7 @@ class GradientExpectation(Expectation):
                 if fault.kind != "values":
                     raise
             else:
+                self._judge_common_factor(actual)
                 # The second estimate leaves ties unjudged, whatever their shares add up to.
                 if score.method != "sampled" or not score.unjudged:
                     return score
@@ -106,6 +109,33 @@ class GradientExpectation(Expectation):
         if self.baseline.library == "numpy" and self._tape.is_smooth:
             return super().judge(actual)
         return self._judge_kinks(actual)
+
+    @cached_property
+    def _is_ordinary(self) -> bool:
+        """Whether all float inputs are of a size near 1, far from both ends of any range."""
+        floats = [x for x in self._tensors.values() if x.dtype.kind == "f" and x.size]
+        return all(np.abs(x).max() < 16 and np.abs(x).mean() > 1 / 16 for x in floats)
+
+    def _judge_common_factor(self, actual: Outputs) -> None:
+        """An estimated allowance is a worst case for each element, which few reach together."""
+        if self.baseline.library == "numpy" or not self._smooth or not self._is_ordinary:
+            return
+        limit = _COMMON_ROUNDINGS * max(self._storage.roundoff, self._roundoff)
+        if self.subject.precision.accumulate or self._storage.digits >= 24:
+            return
+        for name in self.judged:
+            reference, radius = self.references[name], self._smooth[name].radius
+            firm = np.abs(reference) > 4 * radius
+            if len(np.unique(reference[firm])) < 32:  # equal values round alike
+                continue
+            right = reference[firm]
+            excess = (dtypes.widen(actual[name])[firm] - right) / right
+            used = np.median(excess * np.abs(right) / radius[firm])
+            if abs(np.median(excess)) > limit and abs(used) > 0.4:
+                allowances = {n: self._smooth[n].radius for n in self._smooth}
+                allowances[name] = np.where(firm, limit / 2 * np.abs(reference), radius)
+                self.budgets = _widened(self._narrowest, allowances)
+                super().judge(actual)
 
     def _numerical(self) -> dict[str, Budget]:
         forward, step = self._forward, self._case.step
@@ -143,6 +173,8 @@ class GradientExpectation(Expectation):
         names = [gradient_name(n) for n in forward.baseline.arguments if n in forward.wanted]
         exact = self._tape
         if not stored.has_intermediates(exact):
+            if stored.multiplies_by_itself(exact):
+                yield dict.fromkeys(names, self._storage.smallest_subnormal)
             return
         spreads = dict.fromkeys(names, 0.0)
         for run in range(1, _SIMULATIONS + 1):
@@ -161,16 +193,21 @@ class GradientExpectation(Expectation):
         subject, forward, storage = self.subject, self._forward, self._storage
         allowances: dict[str, Any] = dict.fromkeys(self.references, 0.0)
         if storage.roundoff > self._roundoff:
+            # Storing a value flushes nothing. tf32 has the digits of float16 without its range.
+            is_in_range = storage.name == "float16" and self._is_ordinary
+            compute = "tf32" if is_in_range else storage.name
             budgets = derive(
                 self.baseline,
                 list(self.baseline.arguments.values()),
                 list(self.references.values()),
                 dtype=subject.dtype,
-                precision=subject.precision.model_copy(update={"compute": storage.name}),
+                precision=subject.precision.model_copy(update={"compute": compute}),
                 library=self.baseline.library,
                 seed=subject.seed,
             )
-            allowances = {n: budget.radius for n, budget in zip(allowances, budgets, strict=True)}
+            largest = max(np.abs(x).max(initial=1) for x in self._tensors.values())
+            floor = _UNDERFLOWS * storage.smallest_subnormal * largest if is_in_range else 0
+            allowances = {n: b.radius + floor for n, b in zip(allowances, budgets, strict=True)}
         # An activation's slope is often a difference such as `1 - y`.
         y, g = forward.outputs[forward.floats[0]], forward.upstream_name(forward.floats[0])
         lost = np.abs(self._tensors[g]) * np.minimum(np.abs(dtypes.widen(y)), 1)

@@ -38,6 +38,12 @@ def has_intermediates(tape: Tape) -> bool:
     return steps > 1
 
 
+def multiplies_by_itself(tape: Tape) -> bool:
+    """For `x * x`, a kernel may store two equal products, and each may be subnormal."""
+    products = (node.edges for node in tape.nodes if node.kind == "multiply")
+    return any(len(edges) == 2 and edges[0][0] is edges[1][0] for edges in products)
+
+
 class RoundingTape(Tape):
     def __init__(self, exact: Tape, storage: FloatFormat, rng: np.random.Generator) -> None:
         super().__init__()

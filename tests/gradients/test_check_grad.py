@@ -263,3 +263,43 @@ def test_several_outputs_lists_attributes_and_chosen_inputs():
 def test_mistakes_in_the_call_are_usage_errors(backward, options, message):
     with pytest.raises(arena.UsageError, match=message):
         check(backward, "tanh", **options)
+
+
+def scaled_autograd(function, factor):
+    def backward(x, dy):
+        x = x.detach().requires_grad_()
+        y = function(x)
+        return factor * torch.autograd.grad(y, x, dy.to(y.dtype))[0]
+
+    return backward
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype", "factor"),
+    [
+        (lambda x: x**3, "bfloat16", 1.05),
+        (lambda x: x.float().softmax(-1), "bfloat16", 1.05),
+        (lambda x: x.softmax(-1), "float16", 1.01),
+    ],
+)
+def test_a_scale_error_in_a_narrow_dtype_fails_with_a_torch_baseline(function, dtype, factor):
+    x = arena.round_to(np.random.default_rng(0).standard_normal((16, 64)), dtype).astype(dtype)
+    options = {"inputs": {"x": x}, "arrays": "torch", "baseline_arrays": "torch"}
+    arena.check_grad(scaled_autograd(function, 1), function, **options)
+    with pytest.raises(arena.PrecisionError):
+        arena.check_grad(scaled_autograd(function, factor), function, **options)
+
+
+def test_the_two_halves_of_a_square_may_each_be_subnormal():
+    options = {"inputs": {"x": np.linspace(1e-6, 2e-5, 64, dtype=np.float16)}, "arrays": "torch"}
+    arena.check_grad(scaled_autograd(lambda x: x * x, 1), lambda x: x * x, **options)
+    with pytest.raises(arena.PrecisionError):
+        arena.check_grad(scaled_autograd(lambda x: x * x, 1.05), lambda x: x * x, **options)
+
+
+def test_a_choice_at_a_kink_is_no_error():
+    x = np.float32([-1, 0, 0, 2])
+    accuracy = arena.check_grad(
+        lambda x, dy: dy * (x >= 0), lambda x: np.maximum(x, 0), inputs={"x": x}
+    ).accuracy
+    assert (accuracy.max_abs, accuracy.max_ulp, accuracy.budget_used) == (0, 0, 0)
