@@ -53,6 +53,7 @@ FINDINGS = [
         "does not compile for some axes of length 1",
         NARROW | {"sizes": {name: Size(min=2) for name in "hmnd"}},
     ),
+    error("onnx/causal_attention/float16", "the mask is finite", within(-8, 8) | NARROW),
     error("onnx/log_softmax/float64", "a NaN becomes 46.05", FINITE),
     error(
         "onnx/cross_entropy/float64",
