@@ -96,6 +96,7 @@ class Expectation:
             self.check_form(name, actual[name])
         score, wrong = Score(), {}
         custom = self._custom(actual)
+        mask: np.ndarray | None
         for name in self.judged:
             if name in custom:
                 score.method, mask = "custom", custom[name]

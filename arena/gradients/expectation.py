@@ -214,6 +214,9 @@ class GradientExpectation(Expectation):
         for name, reference in self.references.items():
             if reference.shape == y.shape:
                 allowances[name] += (2 * storage.roundoff + 8 * self._roundoff) * lost
+                if (logs := stored.log_probabilities(y, storage)) is not None:
+                    recovered = np.abs(self._tensors[g] - reference)
+                    allowances[name] += 2 * storage.roundoff * np.minimum(-logs, 16) * recovered
         yield allowances
 
     def _judge_kinks(self, actual: Outputs) -> Score:

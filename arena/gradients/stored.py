@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..dtypes import FloatFormat
+from ..dtypes import FloatFormat, widen
 from .tape import Node, Pull, Tape
 from .transposes import Scattered
 
@@ -42,6 +42,15 @@ def multiplies_by_itself(tape: Tape) -> bool:
     """For `x * x`, a kernel may store two equal products, and each may be subnormal."""
     products = (node.edges for node in tape.nodes if node.kind == "multiply")
     return any(len(edges) == 2 and edges[0][0] is edges[1][0] for edges in products)
+
+
+def log_probabilities(y: np.ndarray, storage: FloatFormat) -> np.ndarray | None:
+    """`y` if it holds those. A probability that is recovered from one errs by its rounding."""
+    logs = widen(y)
+    if not logs.size or logs.max() > 0:
+        return None
+    totals = (np.exp(logs).sum(axis) for axis in range(logs.ndim))
+    return logs if any(np.allclose(t, 1, 32 * storage.roundoff) for t in totals) else None
 
 
 class RoundingTape(Tape):

@@ -303,3 +303,15 @@ def test_a_choice_at_a_kink_is_no_error():
         lambda x, dy: dy * (x >= 0), lambda x: np.maximum(x, 0), inputs={"x": x}
     ).accuracy
     assert (accuracy.max_abs, accuracy.max_ulp, accuracy.budget_used) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_probabilities_may_be_recovered_from_their_stored_logarithms(dtype):
+    def function(x):
+        return x - x.logsumexp(-1, True)
+
+    x = np.random.default_rng(0).uniform(0.25, 1.25, (64, 130)).astype(dtype)
+    options = {"inputs": {"x": x}, "arrays": "torch", "baseline_arrays": "torch"}
+    arena.check_grad(scaled_autograd(function, 1), function, **options)
+    with pytest.raises(arena.PrecisionError):
+        arena.check_grad(scaled_autograd(function, 1.05), function, **options)
