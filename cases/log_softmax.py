@@ -14,5 +14,6 @@ class LogSoftmax(_Layer):
     sizes = {"n": arena.Size(realistic=128_000)}
 
     def baseline(self, x: np.ndarray) -> np.ndarray:
+        arena.assume(x.shape[self.axis] > 0)  # there is no distribution over nothing
         x = below_peak(x, self.axis)
         return x - np.log(np.exp(x).sum(self.axis, keepdims=True))

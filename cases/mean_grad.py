@@ -14,6 +14,7 @@ class MeanGrad(arena.OpCase):
     dtypes = FLOATS
 
     def baseline(self, x: np.ndarray, out_grad: np.ndarray) -> np.ndarray:
+        arena.assume(x.size > 0)
         return np.broadcast_to(out_grad[0], x.shape) / x.size
 
 

@@ -10,4 +10,5 @@ class ReluGrad(_ActivationGrad):
     forward = Relu
 
     def baseline(self, x: np.ndarray, out: np.ndarray, out_grad: np.ndarray) -> np.ndarray:
-        return np.where(x > 0, out_grad, 0)
+        # As a product, so that a kernel may select or multiply: 0 * NaN is left unjudged.
+        return out_grad * (x > 0)

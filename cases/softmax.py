@@ -14,4 +14,5 @@ class Softmax(_Layer):
     sizes = {"n": arena.Size(realistic=128_000)}
 
     def baseline(self, x: np.ndarray) -> np.ndarray:
+        arena.assume(x.shape[self.axis] > 0)  # there is no distribution over nothing
         return softmax(x, self.axis)
