@@ -37,6 +37,7 @@ _RULES: tuple[Callable[[Evidence], Diagnosis | None], ...] = (
     rounding.narrow_precision,
     conditions.threshold,
     arrangement.fixed_region,
+    arrangement.rounded_to_narrower,
     values.sign,
 )
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..dtypes import format_of, is_float
+from ..dtypes import DTYPES, FORMATS, format_of, is_float, narrow, widen
 from .evidence import Diagnosis, Evidence, Result
 
 _DISTINCT = 4  # right values, below which any pattern could be chance
@@ -122,6 +122,26 @@ def _shortest(value: float, doubt: float) -> str:
     """`value` with no more digits than are known."""
     candidates = (float(f"{value:.{digits}g}") for digits in range(1, 18))
     return f"{next(c for c in candidates if abs(c - value) <= min(doubt, abs(value) / 100)):.15g}"
+
+
+def rounded_to_narrower(evidence: Evidence) -> Diagnosis | None:
+    """The output is the right one, rounded or cut to a narrower format."""
+    result = evidence.roomy
+    if not result.is_finite or result.wrong.sum() < _MANY or not _is_varied(result):
+        return None
+    for name in ("bfloat16", "float16"):
+        if FORMATS[name].digits >= format_of(result.dtype).digits:
+            continue
+        if not np.array_equal(widen(narrow(result.actual, DTYPES[name])), result.actual):
+            continue
+        step = 2 * FORMATS[name].roundoff * np.abs(result.reference)
+        if (np.abs(result.error) <= step + FORMATS[name].smallest_subnormal).all():
+            return Diagnosis(
+                "narrow intermediate",
+                f"The errors are the size of {name} rounding, and every value of {result.name} "
+                f"fits that format: it has passed through {name}.",
+            )
+    return None
 
 
 def region(evidence: Evidence) -> Diagnosis | None:

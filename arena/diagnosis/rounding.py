@@ -11,7 +11,7 @@ from ..engine.expectation import Expectation
 from ..engine.fault import Fault
 from ..precision import Precision, working_format
 from .arrangement import fixed_region
-from .evidence import Diagnosis, Evidence, Result, fails
+from .evidence import Diagnosis, Evidence, Result, fails, passes
 
 
 def truncation(evidence: Evidence) -> Diagnosis | None:
@@ -95,7 +95,7 @@ def narrow_precision(evidence: Evidence) -> Diagnosis | None:
             "the derived budget.",
         )
     if result.wrong.sum() < 3:
-        return None  # too few errors to tell their size
+        return _stalled_sum(evidence)  # too few errors to tell their size
     for name in _narrower_formats(evidence):
         is_step = _explains(result, compute=name)
         if not is_step and not (name != "tf32" and _explains(result, accumulate=name)):
@@ -104,17 +104,34 @@ def narrow_precision(evidence: Evidence) -> Diagnosis | None:
         if _smoothness(evidence) > 0.7 and (is_step or not _may_stall(result)):
             return None
         if name != "tf32" and (not is_step or _grows_with_length(evidence, name)):
-            return Diagnosis(
-                "narrow accumulator",
-                f"The error grows with the length of a sum, as with a {name} accumulator; "
-                f'accumulate in float32, or declare accumulate="{name}".',
-            )
+            return _narrow_accumulator(name)
         if _has_the_size_of(result, name):
             return Diagnosis(
                 "narrow intermediate",
                 f"The errors are the size of {name} rounding: an intermediate is narrowed. "
                 f'If that is meant, declare compute="{name}".',
             )
+    return None
+
+
+def _narrow_accumulator(name: str) -> Diagnosis:
+    return Diagnosis(
+        "narrow accumulator",
+        f"The error grows with the length of a sum, as with a {name} accumulator; "
+        f'accumulate in float32, or declare accumulate="{name}".',
+    )
+
+
+def _stalled_sum(evidence: Evidence) -> Diagnosis | None:
+    """No term is lost while the total stays small, but a sum of ones stops at a power of two."""
+    result, rng = evidence.roomy, np.random.default_rng(0)
+    ones = evidence.mapped(result, np.ones_like)
+    if not ones or not ones.failed:
+        return None
+    signs = evidence.mapped(result, lambda x: rng.choice([-1.0, 1.0], x.shape))
+    for name in ("float16", "bfloat16"):
+        if (ones.actual[ones.wrong] == 2 ** FORMATS[name].digits).all() and passes(signs):
+            return _narrow_accumulator(name)
     return None
 
 

@@ -17,6 +17,7 @@ _RULES = (
     arrangement.factor_or_offset,
     arrangement.region,
     arrangement.crowded_region,
+    arrangement.rounded_to_narrower,
 )
 
 

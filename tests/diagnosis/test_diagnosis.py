@@ -43,6 +43,7 @@ def scale(x):
         (lambda x: 0 * x, double, X, "Every element of out is"),
         (through("float16"), scale, X, 'declare compute="float16"'),
         (through("bfloat16"), scale, X, 'declare compute="bfloat16"'),
+        (lambda x: through("bfloat16")(x).astype("f2"), scale, X.astype("f2"), "through bfloat16"),
         (truncates, scale, X.astype(ml_dtypes.bfloat16), "truncated towards zero"),
     ],
 )
@@ -157,3 +158,11 @@ def test_a_result_that_is_never_right_and_never_the_same():
         return 2 * x + rng.random(x.shape, np.float32)
 
     assert failure_of(kernel, double, inputs={"x": X}).cause == "differs between calls"
+
+
+def test_one_given_sum_tells_a_narrow_accumulator_from_dropped_terms():
+    inputs = {"x": np.abs(np.resize(X, 4096)).astype(np.float16)}
+    stalled = failure_of(lambda x: np.cumsum(x)[-1], np.sum, inputs=inputs)
+    assert 'accumulate="float16"' in stalled.diagnosis
+    dropped = failure_of(lambda x: wide(x[:2048]).sum().astype(x.dtype), np.sum, inputs=inputs)
+    assert dropped.diagnosis is None
