@@ -176,7 +176,8 @@ def test_given_arrays_are_used_as_they_are():
 
 def test_a_kernel_that_equals_the_rounded_baseline_pays_for_no_budget():
     runs = []
-    arena.check(double, lambda x: runs.append(type(x)) or 2 * x, inputs={"x": np.ones(3, "f4")})
+    x = np.float32([1, 2, 3])
+    arena.check(double, lambda x: runs.append(type(x)) or 2 * x, inputs={"x": x})
     assert runs == [np.ndarray]
 
 
