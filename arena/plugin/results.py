@@ -28,7 +28,8 @@ class Results:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._has_passed |= report.passed and report.when == "call"
+        if report.when == "call":
+            self._has_passed |= report.passed or hasattr(report, "wasxfail")
         parcel = report.__dict__.pop("arena", None)
         if parcel is None and not self.waiting:
             return

@@ -45,3 +45,9 @@ def test_a_run_of_nothing_but_skips_has_not_passed(project):
     output = project.run("arena run . -n0", 5)
     assert "no kernel was run" in output
     assert "Abs.test_more is never run" in output
+
+
+def test_an_expected_failure_has_run(project):
+    case = "@pytest.mark.xfail" + CASE.format(op="size")
+    project.write("test_a.py", case, kernel("size", result="x"))
+    assert "1 xfailed" in project.run("arena run . -n0")
