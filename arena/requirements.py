@@ -71,5 +71,6 @@ def as_requires(value: Any) -> Any:
     if callable(value):
         return Requires(when=value)
     if isinstance(value, str | list | tuple):
-        return Requires(**dict.fromkeys(as_tuple(value), True))
+        flags: dict[str, Any] = dict.fromkeys(as_tuple(value), True)
+        return Requires(**flags)
     return value

@@ -6,7 +6,8 @@ from arena.budget import derive
 from arena.dtypes import format_of, is_float, narrow, widen
 from arena.precision import Precision
 
-KINDS = "normal tiny subnormal huge large constant offset integers spread nan inf -inf".split()
+KINDS = ["normal", "tiny", "subnormal", "huge", "large", "constant", "offset", "integers", "spread"]
+KINDS += ["nan", "inf", "-inf"]
 
 
 def data(*shape, kind="normal", dtype="float32", seed=0):

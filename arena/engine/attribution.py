@@ -1,6 +1,7 @@
 """Experiments that tell why values were wrong: by memory, by earlier calls, or by chance."""
 
 import contextlib
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def attribute(
         return  # the first fault stands
 
 
-def _blame_memory(fault: Fault, launch: Launch, poison: int, results: list[Outputs]) -> bool:
+def _blame_memory(fault: Fault, launch: Launch, poison: int, results: Sequence[Outputs]) -> bool:
     name, wrong = next(iter(fault.wrong.items()))
     actual = fault.actual[name]
     is_steady = all(identical(result[name], actual) for result in results)

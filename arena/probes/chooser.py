@@ -29,6 +29,9 @@ class Chooser:
     def _one_long(self) -> dict[str, int]:
         return {axis: self.pick((67, 128, 141)) for axis in self.shuffled(self.axes)[:1]}
 
+    def _everywhere(self, layout: str) -> dict[str, str]:
+        return dict.fromkeys(self.space.layouts, layout)
+
     def _any_layouts(self) -> dict[str, str]:
         return {name: self.pick(choices) for name, choices in self.space.layouts.items()}
 

@@ -56,9 +56,10 @@ class CostModel:
         if work > 1 and self._halved(sizes) != sizes:
             return work
         least = _SMALL if math.prod(lengths) <= 256 and len(lengths) < 5 else 1
-        key = allowance, *((name, self._rounded(name, size, least)) for name, size in sizes.items())
+        rounded = {name: self._rounded(name, size, least) for name, size in sizes.items()}
+        key = allowance, *rounded.items()
         if key not in self._estimated:
-            self._estimated[key] = self._estimate(dict(key[1:]), allowance)
+            self._estimated[key] = self._estimate(rounded, allowance)
         memory, steps = self._estimated[key]
         return max(work, memory / self.effort.memory, steps / self.effort.steps / allowance)
 

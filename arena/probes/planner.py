@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 from . import layouts
 from .chooser import Chooser
@@ -41,7 +40,7 @@ class Planner(Chooser):
 
     def essentials(self) -> list[Probe]:
         """The commonest faults, several to a probe. No sample of the plan goes without these."""
-        last, strided = self.axes[-1:], partial(dict.fromkeys, self.space.layouts)
+        last, strided = self.axes[-1:], self._everywhere
         broadcast = [
             {key: draw.broadcastable[:1]}
             for key, draw in self.space.draws.items()
@@ -98,8 +97,8 @@ class Planner(Chooser):
             for lengths in ((33, 67), (131, 65), (64, 32), (257, 130)):
                 wanted = dict(zip(self.shuffled(pair), lengths, strict=True))
                 yield self._probe(wanted, self.pick(_ORDINARY))
-        for lengths in ((17, 19, 23), (33, 35, 47), (16, 32, 48), (65, 67, 79), (129, 131, 150)):
-            wanted = dict(zip(self.shuffled(self.axes), itertools.cycle(lengths)))
+        for cycle in ((17, 19, 23), (33, 35, 47), (16, 32, 48), (65, 67, 79), (129, 131, 150)):
+            wanted = dict(zip(self.shuffled(self.axes), itertools.cycle(cycle)))
             yield self._probe(wanted, self.pick(_ORDINARY), calls=3)
 
     def _degenerate(self) -> Iterator[Probe]:
@@ -127,7 +126,7 @@ class Planner(Chooser):
             if axes and rank:
                 yield self._probe({name: rank, self.pick(axes): self.pick((1, 17, 33))})
             for layout in ("channels-last", "column-major") if rank in (3, 4, 5) else ():
-                yield self._probe({name: rank}, layout=dict.fromkeys(self.space.layouts, layout))
+                yield self._probe({name: rank}, layout=self._everywhere(layout))
 
     def _flat(self) -> Iterator[Probe]:
         """A kernel for any rank sees one long row, whose tail is that of the element count."""
@@ -168,7 +167,7 @@ class Planner(Chooser):
                 yield self._probe(self._medium(), self.pick(_ORDINARY), {name: layout})
         names = list(self.space.layouts)
         for layout in layouts.STRIDED:
-            everywhere = dict.fromkeys(names, layout)
+            everywhere = self._everywhere(layout)
             yield self._probe(dict.fromkeys(self.axes, self.pick((4, 8, 16))), layout=everywhere)
             yield self._probe(self._one_long(), layout=everywhere)
         for pair in self.shuffled(itertools.combinations(names, 2))[:6]:
@@ -185,7 +184,7 @@ class Planner(Chooser):
                 yield self._probe({self.axes[-1]: self.pick((263, 300, 333, 523))}, pattern)
             if self.axes[:-1]:
                 yield self._probe({self.pick(self.axes[:-1]): self.pick((70, 133, 260))}, pattern)
-            layout = dict.fromkeys(self.space.layouts, next(strided))
+            layout = self._everywhere(next(strided))
             yield self._probe(self._medium(), pattern, layout)
 
     def _operands(self) -> Iterator[Probe]:
