@@ -61,3 +61,16 @@ def test_only_the_command_line_imports_the_plugin():
 def test_the_plugin_loads_nothing_heavy():
     code = "import sys, arena.plugin; print({'numpy', 'pydantic', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import torch; x = torch.ones(3).bfloat16(); arena.assert_close(x, x)",
+        "import torch; arena.check(abs, abs, inputs={'x': torch.ones(3).bfloat16()})",
+        "arena.check(abs, abs, inputs={'x': 'n'}, dtypes=['e4m3'], effort='quick')",
+        "arena.check(abs, abs, inputs={'x': 'n'}); assert 'ml_dtypes' not in sys.modules",
+    ],
+)
+def test_ml_dtypes_is_imported_when_it_is_needed(code, tmp_path):
+    subprocess.run([sys.executable, "-c", f"import sys, arena; {code}"], cwd=tmp_path, check=True)

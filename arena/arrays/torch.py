@@ -30,8 +30,10 @@ class Torch(Kind):
             array = array.to_dense()
         name = str(array.dtype).removeprefix("torch.")
         if _is_extra(name):
+            import ml_dtypes
+
             bits = array.detach().resolve_neg().view(_BITS[array.element_size()])
-            return bits.numpy(force=True).view(name)
+            return bits.numpy(force=True).view(getattr(ml_dtypes, name))
         return array.numpy(force=True)
 
     def from_numpy(self, array: np.ndarray) -> Any:

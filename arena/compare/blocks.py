@@ -54,7 +54,10 @@ class Walk:
 
     def share(self, work: Callable[[list[Block]], Result]) -> list[Result]:
         """The results of `work` on consecutive runs of blocks, one run to a thread."""
-        count = min(_cores(), _MAX_THREADS) if self.arrays[0].size >= THREADED else 1
+        first = self.arrays[0]
+        # Gathering stepped elements takes several times as long as a plain pass.
+        is_worth_it = first.size * (1 if first.strides[-1] == first.itemsize else 2) >= THREADED
+        count = min(_cores(), _MAX_THREADS) if is_worth_it else 1
         length = -(-len(self.blocks) // count)
         results: list[Any] = [None] * count
         errors: list[BaseException] = []

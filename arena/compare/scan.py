@@ -114,13 +114,20 @@ class Scan:
         records = []
         relative = inf
         if self.relative < inf:
-            at, relative = _largest_wrong(errors.relative(), wrong)
+            quotients = errors.relative()
+            at, relative = _largest_wrong(quotients, wrong)
             if relative > self.relative:
                 records.append(at)
                 # A quotient that merely overflowed must not end the search.
                 self.relative = min(relative, 1e38) if errors.expected.item(at) else relative
+            if (
+                self.form
+                and 0 < relative < 1e30
+                and (rivals := self._rivals(errors, quotients, at))
+            ):
+                records, relative = records + rivals, 0.0
         # A step is more than 2^-digits of its number, which caps the block's ULP errors.
-        if self.form and not 0 <= relative * 2.0**self.form.digits <= self.ulps:
+        if self.form and not 0 <= relative * 2.0**self.form.digits <= max(self.ulps, 0):
             at, ulps = _largest_wrong(errors.ulps(self.form), wrong)
             if ulps == inf:
                 records.append(_largest_wrong(errors.ulp_order(self.form), wrong)[0])
@@ -136,6 +143,18 @@ class Scan:
                 errors.absolute.flat[at] = -1
                 records.append(at)
         return records
+
+    def _rivals(self, errors: Errors, quotients: np.ndarray, at: int) -> list[int]:
+        """If they are few, the positions whose ULP error may top that of the largest quotient."""
+        assert self.form
+        size = max(abs(errors.expected.item(at)), self.form.smallest_normal)
+        least = errors.absolute.item(at) / size * 0.499
+        least = max(least, 0.999 * self.ulps * 2.0**-self.form.digits)
+        marks = np.greater_equal(quotients, least, errors.buffers.flags)
+        if np.count_nonzero(marks) > SAMPLE:
+            return []
+        self.ulps = max(self.ulps, least * 2.0**self.form.digits)
+        return [at, *np.flatnonzero(marks).tolist()]
 
 
 def _largest_wrong(values: np.ndarray, wrong: np.ndarray) -> tuple[int, float]:

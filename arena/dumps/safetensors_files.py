@@ -47,7 +47,8 @@ def read_safetensors(path: Path, stated: np.dtype | None) -> Tensors:
 def _map(path: Path, start: int, entry: dict[str, Any]) -> np.ndarray:
     if (code := str(entry.get("dtype"))) not in _DTYPES:
         raise Unreadable(f"its dtype {code:.40} is not one of {', '.join(_DTYPES)}")
-    dtype, shape = np.dtype(_DTYPES[code]), checked_shape(entry.get("shape"))
+    dtype = DTYPES[name] if (name := _DTYPES[code]) in DTYPES else np.dtype(name)
+    shape = checked_shape(entry.get("shape"))
     first, last = entry["data_offsets"]
     if first < 0:
         raise Unreadable("its header is damaged")
