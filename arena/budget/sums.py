@@ -16,7 +16,10 @@ def of_addition(units: Units, result: Any, first: Term, second: Term) -> Note:
     """One more step of a sum, which a kernel may add up in any order."""
     (m, sizes_a, squares_a), (n, sizes_b, squares_b) = sums_of(first), sums_of(second)
     radius = plus(first[1] and first[1].radius, second[1] and second[1].radius)
-    sums = m + n, sizes_a + sizes_b, squares_a + squares_b
+    whole, squares = is_whole(first) and is_whole(second), squares_a + squares_b
+    if not whole and any_of(m + n > 48):
+        squares = _with_drift(squares, wide(result))
+    sums = m + n, sizes_a + sizes_b, squares
     if any_of(two := sums[0] <= 2):
         radius = plus(radius, units.rounding * abs(result) * two)
     if not units.fits(result):
@@ -26,7 +29,7 @@ def of_addition(units: Units, result: Any, first: Term, second: Term) -> Note:
         before = plus(plus(units.radius(first), units.radius(second)), 0.0)
         settled = np.where(given & (before < np.inf), 0.0, np.inf)
         radius = np.where(np.isfinite(result), plus(radius, 0.0), settled)
-    return Note(radius, sums=sums, whole=is_whole(first) and is_whole(second))
+    return Note(radius, sums=sums, whole=whole)
 
 
 def of_sum(units: Units, result: Any, total: Any, term: Term, count: Any, join: Any) -> Note:
@@ -56,10 +59,34 @@ def of_sum(units: Units, result: Any, total: Any, term: Term, count: Any, join: 
         given_nan = total(wide(np.isnan(value))) > 0
         certain = np.where(np.isnan(result), given_nan, ~overflows)
         radius = _settle_special(result, radius, certain)
-    summed = Note(radius, sums=(count, sizes, squares), whole=is_whole(term))
+    whole = is_whole(term)
+    reach = _with_drift(squares, sizes) if not whole and _drifts(value) else squares
+    summed = Note(radius, sums=(count, sizes, reach), whole=whole)
     if note is None and np.ndim(count) == 0 and 512 < count <= 2**15 and result.size:
         summed.alike = _share_alike(units, total, value, count, abs(result), squares)
     return summed
+
+
+def _drifts(value: Any) -> bool:
+    """Whether running totals stray much further than a random walk would, as on sorted data.
+
+    It looks at a few lines along each long axis.
+    """
+    for axis, length in enumerate(np.shape(value)):
+        if length > 48 and value.size:
+            few = [slice(None, None, max(1, n - 1)) for n in value.shape]
+            few[axis] = slice(None)
+            lines = value[tuple(few)].swapaxes(axis, -1)
+            totals = np.add.reduceat(lines, range(0, length, length // 16), -1).cumsum(-1)
+            usual = abs(totals[..., -1]) + 3 * np.sqrt(np.einsum("...i,...i", lines, lines))
+            if any_of(abs(totals).max(-1) > usual):
+                return True
+    return False
+
+
+def _with_drift(squares: Any, farthest: Any) -> Any:
+    """`squares`, raised until the rule for sums expects a running total as large as `farthest`."""
+    return np.maximum(squares, farthest * farthest / 9)
 
 
 def _share_alike(units: Units, total: Any, value: Any, count: Any, size: Any, squares: Any) -> Any:
@@ -122,6 +149,8 @@ def of_contraction(
 
     count = max(_terms_per_element(spec, values) + len(terms) - 1, 3)
     whole = all(are_integers(t[0]) and units.firm_radius(t) is None for t in terms)
+    if not whole and count > 48 and any(map(_drifts, values)):
+        squares = _with_drift(squares, total_size)
     return Note(radius, sums=(float(count), total_size, squares), whole=whole)
 
 

@@ -6,13 +6,12 @@ from functools import partial
 
 from ..domain import LeftOut, assumed
 from ..errors import UsageError, unknown
-from ..probes.cost import CostModel
 from ..probes.effort import EFFORTS
 from ..probes.plan import make_plan, requested
 from ..probes.probe import Probe
 from ..probes.source import Source
 from ..probes.space import Space
-from .baseline import Baseline
+from .costing import cost_model
 from .exhaustive import EveryValue
 from .lab import Lab, Outcome
 from .launch import Refused
@@ -110,7 +109,7 @@ class Search:
 
     def _probes(self, space: Space) -> list[Probe]:
         subject, options = self.subject, self.subject.options
-        self._costs = CostModel(space, self.effort, self._baseline_run)
+        self._costs = cost_model(subject, space, self.effort)
         few_shapes = (
             subject.kernel.declared.few_shapes
             or "jax" in (subject.arrays, subject.settings.baseline_arrays)
@@ -126,11 +125,6 @@ class Search:
             thorough=thorough,
             negative_strides=subject.arrays == "numpy",
         )
-
-    def _baseline_run(self, probe: Probe) -> Callable[[], int]:
-        trial = self.subject.trial(probe)
-        baseline = Baseline(self.subject, trial)
-        return lambda: sum(t.size for t in (*baseline.evaluate().values(), *trial.tensors.values()))
 
     def _check_size_names(self, source: Source) -> None:
         for name in self.subject.settings.sizes:

@@ -20,6 +20,7 @@ from .space import Space
 
 Sizes = Mapping[str, int]
 Cost = tuple[float, float]  # bytes, lines of Python
+Measured = dict[tuple[tuple[str, int], ...], Cost]
 _FLOOR: Cost = (2.0**15, 32.0)  # below these, a measurement is mostly noise
 _SMALL = 4
 _LIBRARIES = ("numpy", "scipy", "torch", "jax", "ml_dtypes", "pydantic", "arena")
@@ -29,11 +30,15 @@ _LOOP_ALLOWANCE = 200
 
 class CostModel:
     def __init__(
-        self, space: Space, effort: Effort, prepare: Callable[[Probe], Callable[[], int]]
+        self,
+        space: Space,
+        effort: Effort,
+        prepare: Callable[[Probe], Callable[[], int]],
+        measured: Measured,
     ) -> None:
         """`prepare(probe)()` runs the baseline, and counts the elements that go in and out."""
         self.space, self.effort, self._prepare = space, effort, prepare
-        self._measured: dict[tuple[tuple[str, int], ...], Cost] = {}
+        self._measured = measured
         self._estimated: dict[tuple[Any, ...], Cost] = {}
 
     def fit(self, probe: Probe, most: float = 1) -> tuple[Probe, float]:

@@ -243,3 +243,26 @@ def test_means_near_an_offset_pass_in_any_order(length, distinct, spread):
     for terms in (x, np.sort(x), np.sort(x)[:, ::-1]):
         assert passes(budget, terms.cumsum(-1)[:, -1] / np.float32(length))
         assert passes(budget, (terms * np.float32(1 / length)).cumsum(-1)[:, -1])
+
+
+def by_a_loop(x):
+    total = 0
+    for column in x.T:
+        total = total + column
+    return total
+
+
+@pytest.mark.parametrize(
+    "baseline",
+    [
+        lambda x: x.sum(-1),
+        lambda x: x.cumsum(-1)[:, -1],
+        lambda x: x @ np.full(x.shape[1], 1.0),
+        by_a_loop,
+    ],
+)
+def test_sorted_terms_may_be_added_left_to_right(baseline):
+    x = np.sort(np.random.default_rng(0).uniform(-120, 120, (64, 12000))).astype(np.float32)
+    budget = budget_of(baseline, x)
+    assert passes(budget, in_order(x))
+    assert fails(budget, in_order(x[:, 1:]))
