@@ -52,6 +52,8 @@ class Gpu:
         self.test: str | None = None
         self._poisoning = Poisoning()
         self._launch_time = 0.0  # that the host spent in the last ordinary call
+        self._patience = 1
+        self._outlasted_delay = False
         self._broken = False
 
     def bind(self, buffer: Buffer, arrays: str) -> Any:
@@ -68,17 +70,22 @@ class Gpu:
         return mirror.array
 
     def stream_tests(self) -> Iterator[tuple[Swap, str]]:
-        return ((Swap(self, test=test), test) for test in (_LATE_INPUTS, _SLOW_OTHERS))
+        for test in (_LATE_INPUTS, _SLOW_OTHERS):
+            yield Swap(self, test=test), test
+            # On a busy host the delay may be over before the kernel launches. That showed nothing.
+            if self._outlasted_delay:
+                yield Swap(self, test=test, _patience=16), test
 
     def run(self, call: Callable[[], Any], buffers: Sequence[Buffer], arrays: str) -> Any:
         kind = find(arrays)
         mirrors = [buffer.handle for buffer in buffers if buffer.handle]
-        delay = min(0.001 + 3 * self._launch_time, 0.05)
+        delay = min((0.002 + 3 * self._launch_time) * self._patience, 0.05)
         others = streams.slowed(self.stream, delay) if self.test is _SLOW_OTHERS else nullcontext()
         # Poisoning waits for the stream, and so for the inputs.
         self._poisoning.is_on = self.test is not _LATE_INPUTS
         try:
             with torch.cuda.device(self.device), torch.cuda.stream(self.stream):
+                start = time.perf_counter()
                 self._upload(mirrors, delay)
                 with (
                     kind.mode_for(buffers),
@@ -92,6 +99,7 @@ class Gpu:
                 if self.test:
                     with kind.on_stream(self.stream, poison=False):
                         result = streams.as_of_now(result)
+                    self._outlasted_delay = time.perf_counter() - start > delay
                 else:
                     torch.cuda.synchronize()
                 for mirror in mirrors:
