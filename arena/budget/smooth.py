@@ -167,6 +167,8 @@ def _beyond_range(
         certain &= ~near_zero
     elif function is np.add:
         certain &= ~is_masked_nan(result, *operands)
+    elif function is np.power and radii[1] is not None:  # anything to the power of 0 is 1
+        certain &= ~(abs(operands[1]) <= radii[1])
     elif function.__name__ == "gammaln":  # at -inf SciPy gives -inf, and C gives inf
         certain &= result != -np.inf
     elif function.__name__ == "psi":  # its pole has both signs

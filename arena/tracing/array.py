@@ -131,7 +131,7 @@ class Traced:
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         # Integers may index a plain table. Any other use could hide arithmetic from the trace.
         caller = sys._getframe(1)
-        is_take = caller.f_code.co_name == "_wrapfunc"  # how np.take calls the table's method
+        is_take = caller.f_code.co_name in ("take", "_wrapfunc")  # np.take, by version
         in_library = is_library(caller.f_globals.get("__name__", "")) and not is_take
         self.interpreter.released_integers = True
         kinds = {self.dtype.kind, np.dtype(int if dtype is None else dtype).kind}
