@@ -43,7 +43,7 @@ ESCAPES = {
     "list": lambda x: np.maximum.reduce([x / 3, x]),
     "branch": lambda x: x * 0.1 if x[0] / 3 * 3 >= x[0] else x / 10,
     "unknown function": lambda x: np.fft.irfft(np.fft.rfft(x)),
-    "scipy": lambda x: signal.lfilter([0.3, 0.7], [1], x),
+    "scipy": lambda x: signal.lfilter([0.3, 0.7], [1, 0.5], x),
     "torch": lambda x: torch.from_numpy(x).exp().numpy(),
     "swallowed": swallowing,
 }
@@ -64,7 +64,7 @@ def test_integers_cannot_take_float_arithmetic_out_of_the_trace():
     assert budget_of(lambda q: sum(n * 0.1 for n in q.tolist()), q).bound > 0
     table = np.linspace(0, 1, 8)
     for baseline in (
-        lambda q: signal.lfilter([0.3, 0.7], [1], q),
+        lambda q: signal.lfilter([0.3, 0.7], [1, 0.5], q),
         lambda q: table[q].sum(),
         lambda q: np.array([sum(int(n) * 0.1 for n in q)]),
     ):

@@ -111,7 +111,11 @@ def test_the_reference_is_the_forward_kernel_with_delta_and_the_baseline_without
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_a_narrow_dtype_is_checked_against_the_baseline(dtype):
-    forward, backward = PAIRS["tanh"]
+    forward, any_dtype = PAIRS["tanh"]
+
+    def backward(x, y, dy):  # early versions of ml_dtypes widen bfloat16 beside a Python number
+        return any_dtype(x, y, dy).astype(x.dtype)
+
     assert "too coarse" in tester(forward, backward, dtype=dtype).test_grad(1e-3, 5e-3).notes[-1]
     with pytest.raises(arena.PrecisionError):
         tester(forward, scaled(backward, 1.1), dtype=dtype).test_grad(1e-3, 5e-3)

@@ -10,7 +10,7 @@ class _Base(arena.OpCase):
 
 @arena.kernel("times", dtypes=["float32", "float16"])
 def times(x, **attrs):
-    return x * 3
+    return x * x.dtype.type(3)
 """
 
 
@@ -22,7 +22,7 @@ def test_an_item_for_each_point_dtype_alias_and_gradient(project):
         from arena import OpCase, TestCase
 
         arena.kernel("times", alias="my own")(times)
-        arena.kernel("times_grad")(lambda x, upstream, **attrs: upstream * 3)
+        arena.kernel("times_grad")(lambda x, upstream, **attrs: times(upstream))
 
         class Shared(arena.OpCase):
             op = "times"

@@ -63,7 +63,13 @@ def test_order_of_arrival_does_not_show(path, tmp_path):
 
 
 def test_published_schema_is_that_of_the_model():
-    assert json_file.schema() == SCHEMA, (
+    def rules(schema):  # early versions of pydantic leave out the docstrings of dataclasses
+        def without_prose(node):
+            return {key: value for key, value in node.items() if key != "description"}
+
+        return json.loads(json.dumps(schema), object_hook=without_prose)
+
+    assert rules(json_file.schema()) == rules(SCHEMA), (
         "run: arena report schema > arena/report/report.schema.json"
     )
 
