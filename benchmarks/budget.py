@@ -43,6 +43,7 @@ def _rows_of(name: str, side: int) -> Iterator[Row]:
     function, count = OPERATORS[name]
     rng, precision = np.random.default_rng(0), Precision()
     inputs = [rng.standard_normal((side, side), np.float32) for _ in range(count)]
+    inputs[-1][inputs[-1] == 0] = 1  # ten million draws hold a zero, which is no divisor
     wide = [widen(x) for x in inputs]
     references = [function(*wide)]
 
