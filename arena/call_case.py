@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from . import arrays, dtypes
-from .engine.trial import by_slot
 from .inputs import Input
 from .op_case import OpCase
+from .op_desc import by_slot
 from .probes import layouts
 from .probes.source import active_source
 from .scope import Scope

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from .case import TestCase
 from .errors import UsageError
 from .inputs import Input
-from .op_desc import OpDesc, Slots, tensor_names
+from .op_desc import OpDesc, Slots, by_slot, tensor_names
 from .probes.source import active_source
 from .scope import Scope
 
@@ -68,11 +68,7 @@ class OpCase(TestCase):
         )
 
     def run_baseline(self, scope: Scope) -> None:
-        arguments = [
-            scope[slot] if isinstance(slot, str) else [scope[name] for name in slot]
-            for slot in self._input_slots().values()
-        ]
-        result = self.baseline(*arguments)
+        result = self.baseline(*by_slot(self._input_slots(), scope.__getitem__))
         names, inplace = self._output_names(), self._inplace()
         if result is None and inplace:
             return  # it changed its own copies, as the kernel does

@@ -1,5 +1,6 @@
 """The description of an operator: which tensors go into which slots, and its attributes."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import Field
@@ -21,3 +22,10 @@ def tensor_names(slots: Slots) -> list[str]:
     for slot in slots.values():
         names += [slot] if isinstance(slot, str) else slot
     return names
+
+
+def by_slot(slots: Slots, value: Callable[[str], Any]) -> list[Any]:
+    return [
+        value(slot) if isinstance(slot, str) else [value(name) for name in slot]
+        for slot in slots.values()
+    ]

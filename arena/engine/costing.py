@@ -10,7 +10,7 @@ from ..probes.effort import Effort
 from ..probes.probe import Probe
 from ..probes.space import Space
 from .baseline import Baseline
-from .subject import Subject
+from .subject import Subject, forward_of
 
 _KEPT = 4
 # Each entry holds its case, so that the id in its key stays taken.
@@ -18,12 +18,11 @@ _recent: dict[tuple[object, ...], tuple[TestCase, Measured]] = {}
 
 
 def cost_model(subject: Subject, space: Space, effort: Effort) -> CostModel:
-    subject, point = _in_float32(subject), subject.case
-    if isinstance(forward := vars(point).get("forward"), Subject):  # the case of a gradient
-        subject.case, point = (
-            point.model_copy(update={"forward": _in_float32(forward)}),
-            forward.case,
-        )
+    subject = _in_float32(subject)
+    forward = forward_of(subject)
+    point = forward.case
+    if forward is not subject:
+        subject.case = subject.case.model_copy(update={"forward": _in_float32(forward)})
     requires = repr(subject.kernel.declared.requires)
     key = id(point), subject.kernel.op, subject.dtype, subject.seed, requires
     if key not in _recent and len(_recent) == _KEPT:

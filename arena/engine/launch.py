@@ -11,13 +11,13 @@ from .. import surroundings
 from ..arrays import has_strides
 from ..domain import LeftOut
 from ..errors import UsageError
+from ..op_desc import by_slot
 from ..probes.layouts import FAR
 from ..requirements import NO_LIMITS
 from .buffer import Buffer
 from .expectation import Expectation
 from .fault import Fault
 from .mapped import AlignedFencedBuffer, FarBuffer, FencedBuffer
-from .trial import by_slot
 
 _IMMUTABLE = (int, float, str, bool, tuple, type(None))
 

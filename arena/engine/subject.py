@@ -66,3 +66,9 @@ class Subject:
     def trial(self, probe: Probe) -> Trial:
         requires = self.kernel.declared.requires
         return build(self.case, Source(probe, self.dtype, self.seed, self.settings.sizes, requires))
+
+
+def forward_of(subject: Subject) -> Subject:
+    """For a gradient check, the subject of its forward operator."""
+    forward = vars(subject.case).get("forward")
+    return forward if isinstance(forward, Subject) else subject

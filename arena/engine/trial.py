@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ..case import TestCase
 from ..compare import identical
 from ..domain import LeftOut
 from ..errors import UsageError, unknown
-from ..op_desc import OpDesc, Slots, tensor_names
+from ..op_desc import OpDesc, tensor_names
 from ..probes import layouts
 from ..probes.probe import OUTPUTS, Probe
 from ..probes.source import Source
@@ -110,10 +110,3 @@ def run_step(
             f"{step} of {case.case_name()} raised {type(error).__name__}"
             f"{' on shapes ' + shapes if shapes else ''}: {error}{hint}"
         ) from error
-
-
-def by_slot(slots: Slots, value: Callable[[str], Any]) -> list[Any]:
-    return [
-        value(slot) if isinstance(slot, str) else [value(name) for name in slot]
-        for slot in slots.values()
-    ]

@@ -6,7 +6,7 @@ import arena
 
 from .. import places
 from ..call_case import CallCase
-from ..engine.subject import Subject
+from ..engine.subject import Subject, forward_of
 from ..errors import UsageError
 from ..kernels import Kernel
 from .references import Unnamed
@@ -25,12 +25,6 @@ class Call(NamedTuple):
         result = getattr(arena, self.function)(*self.arguments, **self.keywords)
         if self.method:
             getattr(result, self.method)(**self.method_keywords)
-
-
-def forward_of(subject: Subject) -> Subject:
-    """For a gradient check, the subject of its forward operator."""
-    forward = vars(subject.case).get("forward")
-    return forward if isinstance(forward, Subject) else subject
 
 
 def call_of(subject: Subject) -> Call:

@@ -7,10 +7,9 @@ from hashlib import blake2b
 from typing import Any
 
 from ..call_case import CallCase
-from ..engine.subject import Subject
+from ..engine.subject import Subject, forward_of
 from ..surroundings import Surroundings
 from . import references
-from .calls import forward_of
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9_]+")
 

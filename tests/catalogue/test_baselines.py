@@ -15,7 +15,7 @@ from arena import discovery, dtypes
 from arena.catalogue import cases_in
 from arena.domain import LeftOut
 from arena.engine.baseline import Baseline
-from arena.engine.trial import by_slot
+from arena.op_desc import by_slot
 from arena.probes.probe import Probe
 
 REFERENCES = {
