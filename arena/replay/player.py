@@ -8,6 +8,7 @@ import tempfile
 import traceback
 from contextlib import redirect_stdout, suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from .. import surroundings
@@ -92,15 +93,15 @@ class Player(surroundings.Surroundings):
         return self.code
 
     def _find_root(self) -> str:
-        """The project may have moved, or the file may come from another machine."""
-        entry = self.header["entry"]
+        """The project may have moved, or the file may come from another checkout or machine."""
+        entry, folder = self.header["entry"], Path(self.path).parent
         marker = entry.get("script") or entry.get("pytest", [""])[0].partition("::")[0]
-        folder = os.path.dirname(self.path)
-        beside = [os.path.dirname(folder)] if os.path.basename(folder) == ".arena" else []
-        for root in (*beside, self.header["root"], os.getcwd()):
-            if os.path.exists(os.path.join(root, "" if marker.startswith("--") else marker)):
-                return root
-        return beside[0] if beside else self.header["root"]
+        first = [folder.parent] if folder.name == ".arena" else []
+        marker = "" if marker.startswith("--") else marker
+        if marker and not marker.startswith(os.pardir):
+            first += [folder, *folder.parents, Path.cwd()]  # wherever the test or the script is
+        roots = [*first, Path(self.header["root"]), Path.cwd()]
+        return str(next((root for root in roots if (root / marker).exists()), roots[0]))
 
     def _imported_call(self) -> Call | None:
         if not (saved := self.header["call"]):

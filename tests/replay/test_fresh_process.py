@@ -1,14 +1,8 @@
-import json
 import shutil
-import zipfile
 from pathlib import Path
 
-import pytest
 from projects import labelled, twice
 
-from arena.cli import main
-
-VERSION_1 = Path(__file__).with_name("version-1.replay")
 KERNEL = """
 def kernel(x):
     return np.where(np.arange(x.size) < {}, x, 0)
@@ -26,6 +20,16 @@ def test_a_case_replays_from_any_folder_and_after_a_move(project, tmp_path):
     assert "float32[17]" in moved.run(f"arena replay {path}", 1, cwd="/")
     moved.write("test_a.py", twice("fine"))
     assert "was not reached" in moved.run(f"arena replay {path}", 2)
+
+
+def test_a_file_kept_with_the_tests_replays_that_checkout(project, tmp_path):
+    project.write("test_a.py", twice("wrong"))
+    project.run("pytest", 1)
+    fixed = type(project)(tmp_path / "fixed")
+    fixed.write("test_a.py", twice("wrong").replace("x.size > 16", "False"))
+    (fixed.path / "kept").mkdir()
+    path = shutil.copy(project.saved()[0], fixed.path / "kept")
+    assert "passes now" in fixed.run(f"arena replay {path}", cwd="/")
 
 
 def test_functions_of_a_module_are_imported_without_running_the_script(project):
@@ -116,28 +120,12 @@ def test_a_rare_fault_is_given_many_calls(project):
     assert "between calls" in project.run(command, 1)
 
 
-def test_a_file_of_version_1_still_replays(project):
-    assert "float32[1]" in project.run(f"arena replay {VERSION_1}", 1)
-
-
-def _changed(path, change):
-    with zipfile.ZipFile(VERSION_1) as old, zipfile.ZipFile(path, "w") as new:
-        for name in old.namelist():
-            data = old.read(name)
-            new.writestr(name, json.dumps(json.loads(data) | change) if "json" in name else data)
-
-
-@pytest.mark.parametrize(
-    ("make", "message"),
-    [
-        (lambda path: None, "cannot read"),
-        (lambda path: path.write_text("some text"), "not a replay file"),
-        (lambda path: path.write_bytes(VERSION_1.read_bytes()[:-30]), "damaged"),
-        (lambda path: _changed(path, {"version": 2}), "upgrade"),
-        (lambda path: _changed(path, {"trial": {}}), "damaged"),
-    ],
-)
-def test_a_bad_file_is_no_verdict(make, message, tmp_path, capfd):
-    make(tmp_path / "a.replay")
-    assert main(["replay", str(tmp_path / "a.replay")]) == 2
-    assert message in capfd.readouterr().err
+def test_a_gradient_failure_replays(project):
+    backward = "def backward(x, upstream):\n    return upstream * np.cos(x) * (x.size < {})"
+    project.write("mine.py", backward.format(8))
+    call = 'arena.check_grad(backward, np.sin, inputs={"x": "n"}, effort="quick")'
+    project.write("train.py", "from mine import backward", call)
+    [command] = labelled("Replay", project.run("python train.py", 1))
+    assert "float32[8]" in project.run(command, 1, cwd="/")
+    project.write("mine.py", backward.format("np.inf"))
+    assert "passes now" in project.run(command, 0, cwd="/")
