@@ -13,7 +13,7 @@ from ..report.difference import Difference
 from ..report.model import Accuracy, Failure, FailureKind, Report
 from . import operands
 from .operands import device_of, dtype_of, is_array
-from .tolerance import Tolerance, exceeds
+from .tolerance import exceeds, tolerance_for
 
 # (rtol, atol); every other dtype must match exactly.
 _DEFAULTS = dict.fromkeys([*DTYPES], (0.0, 0.0))
@@ -202,7 +202,7 @@ class _Rules:
         path: str,
     ) -> Report | None:
         rtol, atol = limits
-        tolerance = Tolerance(atol, rtol, self.equal_nan)
+        tolerance = tolerance_for(atol, rtol, bool(self.equal_nan))
         difference = operands.compare_arrays(actual, expected, device, tolerance, "actual" + path)
         if difference is None:
             return None

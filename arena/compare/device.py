@@ -10,9 +10,10 @@ import torch
 from ..arrays import to_numpy
 from ..dtypes import resolve
 from ..report.difference import Difference
+from .bits import SINGLE
 from .blocks import SMALL, cut
-from .measure import SINGLE, ulp_format
-from .scan import scattered
+from .measure import ulp_format
+from .crowd import scattered
 from .tally import WORST, Tally
 from .tolerance import Tolerance
 
@@ -124,7 +125,7 @@ class _DeviceScan:
         positions = wrong.nonzero()[:, 0]
         if not (count := positions.numel()):
             return
-        picks = torch.from_numpy(np.unique((scattered() * count).astype(np.int64)))
+        picks = torch.from_numpy(scattered(count))
         tally.keep(to_numpy(positions[picks.to(e.device)]) + offset, count / picks.numel())
         del positions
         error.masked_fill_(~wrong, -inf)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from math import prod
 from typing import Any
 
@@ -36,36 +37,51 @@ class Grid:
     def count(self, flat: np.ndarray) -> np.ndarray:
         return np.bincount(self.cell_of(flat), minlength=self.size)
 
-    def add_mask(self, counts: np.ndarray, mask: np.ndarray, block: Sequence[slice]) -> None:
-        """Add to `counts` the mask of one block, whose axes are in the tensor's own order."""
+    def add_block(
+        self, counts: np.ndarray, block: Sequence[slice], mask: np.ndarray | None
+    ) -> None:
+        """Add to `counts` the mask of one block in the tensor's own axes, or the whole block."""
         *leading, rows, columns = [slice(0, 1)] * (3 - len(block)) + list(block)
+        where, edges = zip(
+            self._slices_by_cell(leading),
+            _by_cell(rows, self.cell[1]),
+            _by_cell(columns, self.cell[2]),
+            strict=True,
+        )
+        if mask is None:
+            deep, high, wide = ([b - a for a, b in pairwise(along)] for along in edges)
+            sums = np.array([[[d * h] for h in high] for d in deep]) * wide
+        else:
+            sums, most = mask.view(np.uint8).reshape([along[-1] for along in edges]), 1
+            for axis in sorted(range(3), key=lambda axis: -sums.strides[axis]):
+                if len(starts := edges[axis][:-1]) < sums.shape[axis]:
+                    most *= min(sums.shape[axis], self.cell[axis])
+                    sums = _segment_sums(sums, axis, starts, np.min_scalar_type(most))
+        counts.reshape(self.cells)[where] += sums.astype(counts.dtype, copy=False)
+
+    def _slices_by_cell(self, leading: list[slice]) -> tuple[Any, list[int]]:
+        if len(leading) == 1:
+            return _by_cell(leading[0], self.cell[0])
         slices = np.arange(leading[0].start, leading[0].stop)
         for length, piece in zip(self.shape[1:], leading[1:], strict=False):
             slices = np.add.outer(slices * length, np.arange(piece.start, piece.stop)).ravel()
-        sums = mask.view(np.uint8).reshape(slices.size, -1, columns.stop - columns.start)
-        where: list[Any] = [0, 0, 0]
-        starts: Any
-        most = 1
-        for axis in sorted(range(3), key=lambda axis: -sums.strides[axis]):
-            if axis:
-                piece, step = (rows, columns)[axis - 1], self.cell[axis]
-                where[axis] = slice(piece.start // step, (piece.stop - 1) // step + 1)
-                starts = [0, *range(step - piece.start % step, piece.stop - piece.start, step)]
-            else:
-                edges = slices.searchsorted(np.arange(self.cells[0] + 1) * self.cell[0])
-                where[0] = np.flatnonzero(edges[1:] > edges[:-1])
-                starts = edges[where[0]]
-            if len(starts) < sums.shape[axis]:
-                most *= min(sums.shape[axis], self.cell[axis])
-                sums = _segment_sums(sums, axis, starts, np.min_scalar_type(most))
-        counts.reshape(self.cells)[tuple(where)] += sums.astype(counts.dtype)
+        edges = slices.searchsorted(np.arange(self.cells[0] + 1) * self.cell[0])
+        cells = np.flatnonzero(edges[1:] > edges[:-1])
+        return cells, [*edges[cells].tolist(), slices.size]
 
     def as_map(self, counts: np.ndarray) -> ErrorMap:
         return ErrorMap(self.extent, self.cell, counts.reshape(self.cells).tolist())
 
 
+def _by_cell(piece: slice, step: int) -> tuple[slice, list[int]]:
+    """The cells that a piece of an axis touches, and their edges within that piece."""
+    length = piece.stop - piece.start
+    edges = [0, *range(step - piece.start % step, length, step), length]
+    return slice(piece.start // step, (piece.stop - 1) // step + 1), edges
+
+
 def _segment_sums(array: np.ndarray, axis: int, starts: list[int], dtype: np.dtype) -> np.ndarray:
-    if abs(array.strides[axis]) == array.itemsize:
+    if abs(array.strides[axis]) <= 16 * array.itemsize:
         return np.add.reduceat(array, starts, axis, dtype)
     # Along a slow axis, `reduceat` would walk against the memory order.
     parts = np.split(array, starts[1:], axis) if len(starts) > 1 else [array]

@@ -5,11 +5,12 @@ import numpy as np
 from ..dtypes import name_of
 from ..errors import UsageError
 from ..report.difference import Difference
+from .bits import BITS
 from .blocks import SMALL, Walk, borrow_scratch
-from .measure import BITS, DOUBLE, Errors, working_dtype
+from .measure import Errors, working_dtype
 from .scan import Scan
 from .tally import Sample, Tally
-from .tolerance import Tolerance
+from .tolerance import Tolerance, tolerance_for
 
 _EXACT = Tolerance(0.0, 0.0, equal_nan=True)
 
@@ -27,7 +28,7 @@ def identical(actual: np.ndarray, expected: np.ndarray) -> bool:
 
 @np.errstate(all="ignore")
 def _same_values(actual: np.ndarray, expected: np.ndarray) -> bool:
-    errors = Errors(actual, expected, DOUBLE)
+    errors = Errors(actual, expected)
     return not errors.largest > 0 and _EXACT.wrong(actual, expected, errors) is None
 
 
@@ -41,7 +42,7 @@ def _identical_blocks(actual: np.ndarray, expected: np.ndarray) -> bool:
             buffers = scratch.buffers(a.shape, dtype)
             if a.dtype == e.dtype and np.equal(a.view(bits), e.view(bits), buffers.flags).all():
                 continue
-            errors = Errors(a, e, dtype, buffers)
+            errors = Errors(a, e, buffers)
             if errors.largest > 0 or _EXACT.wrong(a, e, errors) is not None:
                 return False
     return True
@@ -59,7 +60,8 @@ def compare(
     """How `actual` breaks |actual - expected| <= atol + rtol * |expected|, or None if it holds."""
     if actual.shape != expected.shape:
         raise UsageError(f"cannot compare shape {actual.shape} with shape {expected.shape}")
-    return compare_within(actual, expected, Tolerance(float(atol), float(rtol), equal_nan), name)
+    tolerance = tolerance_for(float(atol), float(rtol), equal_nan)
+    return compare_within(actual, expected, tolerance, name)
 
 
 @np.errstate(all="ignore")

@@ -4,15 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from ..dtypes import DTYPES, FloatFormat, format_of, is_float, name_of
+from ..dtypes import FloatFormat, format_of, is_float
+from .bits import BITS, DOUBLE, SINGLE, peak, widen
 from .blocks import ALLOCATE, SMALL, Block, Buffers, Walk, borrow_scratch
 
-SINGLE, DOUBLE = DTYPES["float32"], DTYPES["float64"]
-BITS = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
-UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
-_BY_TABLE = ("float16", "float8_e4m3fn", "float8_e5m2")
 _LONG = {np.dtype(f"{order}{kind}8") for order in "<>" for kind in "iu"}
-_EXPONENT = {4: 0xFF << 23, 8: 0x7FF << 52}
+_EXPONENT = {4: np.array(0xFF << 23, BITS[4]), 8: np.array(0x7FF << 52, BITS[8])}
 
 
 @cache
@@ -29,33 +26,6 @@ def ulp_format(actual: np.dtype, expected: np.dtype) -> FloatFormat | None:
         return None
     formats = [format_of(dtype) for dtype in (actual, expected) if is_float(dtype)]
     return min(formats, key=lambda form: form.digits)
-
-
-def peak(array: np.ndarray) -> float:
-    """The largest value, or NaN if there is one. `argmax` is quicker than `max` at any size."""
-    return array.item(array.argmax())
-
-
-@cache
-def _table(dtype: np.dtype) -> np.ndarray:
-    return np.arange(256**dtype.itemsize, dtype=UNSIGNED[dtype.itemsize]).view(dtype).astype(SINGLE)
-
-
-def _widen(array: np.ndarray, dtype: np.dtype, out: np.ndarray | None) -> np.ndarray:
-    if array.dtype == dtype:
-        return array
-    if out is None:
-        return array.astype(dtype)
-    # NumPy and ml_dtypes convert narrow floats one element at a time.
-    if dtype == SINGLE and name_of(array.dtype) == "bfloat16":
-        bits = out.view(np.uint32)
-        np.copyto(bits, array.view(np.uint16))
-        bits <<= 16
-    elif dtype == SINGLE and array.dtype.isnative and name_of(array.dtype) in _BY_TABLE:
-        _table(array.dtype).take(array.view(UNSIGNED[array.itemsize]), out=out, mode="wrap")
-    else:
-        np.copyto(out, array, casting="unsafe")
-    return out
 
 
 def beyond_double(*arrays: np.ndarray) -> bool:
@@ -77,19 +47,25 @@ def _split(array: np.ndarray) -> tuple[np.ndarray, np.ndarray | int]:
 class Errors:
     """Two arrays in a working dtype, and |actual - expected| to within a rounding or two.
 
-    Floating-point warnings must be off.
+    That dtype is the buffers', or float64. Floating-point warnings must be off.
     """
 
-    __slots__ = ("absolute", "actual", "buffers", "expected", "largest")
+    __slots__ = ("_finite", "absolute", "actual", "buffers", "expected", "largest", "sizes")
 
     def __init__(
-        self, actual: np.ndarray, expected: np.ndarray, dtype: np.dtype, buffers: Buffers = ALLOCATE
+        self, actual: np.ndarray, expected: np.ndarray, buffers: Buffers = ALLOCATE
     ) -> None:
         self.buffers = buffers
-        self.actual = _widen(actual, dtype, buffers.actual)
-        self.expected = _widen(expected, dtype, buffers.expected)
+        self._finite: np.ndarray | None = None
+        self.sizes: np.ndarray | None = None  # |expected|, if it was left in the spare buffer
+        if buffers is ALLOCATE:
+            self.actual = actual.astype(DOUBLE, copy=False)
+            self.expected = expected.astype(DOUBLE, copy=False)
+        else:
+            self.actual = widen(actual, buffers.actual)
+            self.expected = widen(expected, buffers.expected)
         error = np.subtract(self.actual, self.expected, buffers.error)
-        if beyond_double(actual, expected):
+        if (actual.dtype in _LONG or expected.dtype in _LONG) and beyond_double(actual, expected):
             high, low = _split(actual)
             np.copyto(error, high)
             del high
@@ -97,10 +73,18 @@ class Errors:
             error -= high
             error += low - other_low
         self.absolute = np.abs(error, error)
-        self.largest = peak(error)
+        self.largest = error.item(error.argmax())
 
     def finite(self) -> np.ndarray:
-        return np.isfinite(self.actual) & np.isfinite(self.expected)
+        if self._finite is None:
+            self._finite = np.isfinite(self.actual)
+            self._finite &= np.isfinite(self.expected)
+        return self._finite
+
+    def take_sizes(self) -> np.ndarray:
+        """|expected|, for the caller to overwrite."""
+        sizes, self.sizes = self.sizes, None
+        return np.abs(self.expected, self.buffers.spare) if sizes is None else sizes
 
     def same(self, equal_nan: bool) -> np.ndarray:
         """Which of the elements that are not finite agree."""
@@ -110,8 +94,8 @@ class Errors:
         return same
 
     def relative(self) -> np.ndarray:
-        size = np.abs(self.expected, self.buffers.spare)
-        return np.divide(self.absolute, size, size)
+        sizes = self.take_sizes()
+        return np.divide(self.absolute, sizes, sizes)
 
     def ulps(self, form: FloatFormat | None) -> np.ndarray:
         """The errors in steps of `form` at the expected value."""
@@ -119,8 +103,7 @@ class Errors:
             return self.absolute
         steps = self._powers(form)
         np.divide(self.absolute, steps, steps)
-        steps *= 2.0 ** (form.digits - 1)
-        return steps
+        return np.multiply(steps, _operands(form, steps.dtype)[1], steps)
 
     def ulp_order(self, form: FloatFormat) -> np.ndarray:
         """Integers that rise with `ulps` where that is large, and cannot overflow."""
@@ -128,13 +111,19 @@ class Errors:
         return np.subtract(self.absolute.view(powers.dtype), powers, powers)
 
     def _powers(self, form: FloatFormat) -> np.ndarray:
-        size = self.expected.itemsize
+        size, self.sizes = self.expected.itemsize, None
         out = None if self.buffers.spare is None else self.buffers.spare.view(BITS[size])
         bits = np.bitwise_and(self.expected.view(BITS[size]), _EXPONENT[size], out)
         powers = bits.view(self.expected.dtype)
         if out is None:
-            return np.maximum(powers, form.smallest_normal, out=powers)
+            return np.maximum(powers, _operands(form, powers.dtype)[0], out=powers)
         return powers.clip(form.smallest_normal, np.inf, powers)  # vectorised, unlike `maximum`
+
+
+@cache
+def _operands(form: FloatFormat, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    """The smallest normal number and the steps in a power of two. Ufuncs take arrays sooner."""
+    return np.array(form.smallest_normal, dtype), np.array(2.0 ** (form.digits - 1), dtype)
 
 
 @np.errstate(all="ignore")
@@ -142,7 +131,7 @@ def ulp_errors(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Each element's error in ULP; 0 or infinity where a value is not finite."""
     if not actual.size:
         return np.zeros(actual.shape)
-    errors = Errors(actual.reshape(-1), expected.reshape(-1), DOUBLE)
+    errors = Errors(actual.reshape(-1), expected.reshape(-1))
     ulps = errors.ulps(ulp_format(actual.dtype, expected.dtype))
     if not errors.largest < np.inf:
         ulps = np.where(errors.finite(), ulps, np.where(errors.same(True), 0.0, np.inf))
@@ -165,15 +154,14 @@ def largest_errors(actual: np.ndarray, expected: np.ndarray) -> tuple[float, flo
         return 0.0, 0.0
     form = ulp_format(actual.dtype, expected.dtype)
     if actual.size <= SMALL:
-        return _largest(Errors(actual.ravel(), expected.ravel(), DOUBLE), form)
+        return _largest(Errors(actual.ravel(), expected.ravel()), form)
     walk = Walk([actual, expected], DOUBLE.itemsize)
 
     def measure(blocks: list[Block]) -> list[tuple[float, float]]:
         with borrow_scratch() as scratch:
             pairs = ((walk.arrays[0][block], walk.arrays[1][block]) for block in blocks)
             return [
-                _largest(Errors(a, e, DOUBLE, scratch.buffers(a.shape, DOUBLE)), form)
-                for a, e in pairs
+                _largest(Errors(a, e, scratch.buffers(a.shape, DOUBLE)), form) for a, e in pairs
             ]
 
     absolute, ulps = zip(*(pair for run in walk.share(measure) for pair in run), strict=True)

@@ -1,10 +1,12 @@
 """A cheap first look at bit patterns, for dtypes whose arithmetic is slow in NumPy."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..dtypes import format_of, is_float
+from .bits import BITS, UNSIGNED, dense, peak
 from .blocks import Scratch
-from .measure import BITS, UNSIGNED, peak
 from .tolerance import Tolerance
 
 
@@ -25,11 +27,6 @@ class Screen:
             largest = np.array(form.largest, dtype).view(self.signed).item()
             self.largest = min(largest, self.sign - 1 - self.steps)
 
-    @staticmethod
-    def suits(actual: np.dtype, expected: np.dtype) -> bool:
-        slow = actual.itemsize <= 2 or not is_float(actual)
-        return slow and actual == expected and actual.isnative
-
     def suspects(
         self, actual: np.ndarray, expected: np.ndarray, scratch: Scratch
     ) -> np.ndarray | None:
@@ -39,7 +36,7 @@ class Screen:
         if not self.is_float:
             differ = np.not_equal(a, e, buffers.flags)
             return differ if peak(differ) else None
-        a, e = _dense(a, buffers.actual), _dense(e, buffers.expected)
+        a, e = dense(a, buffers.actual), dense(e, buffers.expected)
         apart = np.subtract(a, e, buffers.error)
         apart += self.steps  # what was below -steps wraps round to a large number
         if peak(apart) <= 2 * self.steps and self._ordinary(a) and self._ordinary(e):
@@ -56,8 +53,7 @@ class Screen:
         return max(positive, negative) <= self.largest
 
 
-def _dense(array: np.ndarray, out: np.ndarray) -> np.ndarray:
-    if array.flags.c_contiguous:
-        return array
-    np.copyto(out, array)
-    return out
+@lru_cache(maxsize=64)
+def screen_for(actual: np.dtype, expected: np.dtype, tolerance: Tolerance) -> Screen | None:
+    slow = actual.itemsize <= 2 or not is_float(actual)
+    return Screen(actual, tolerance) if slow and actual == expected and actual.isnative else None

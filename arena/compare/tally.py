@@ -8,9 +8,10 @@ import numpy as np
 
 from ..dtypes import name_of
 from ..report.difference import Difference, Element
+from .bits import peak
 from .blocks import SMALL
 from .grid import grid_for
-from .measure import DOUBLE, Errors, peak, ulp_format
+from .measure import Errors, ulp_format
 from .tolerance import Tolerance
 
 WORST = 5
@@ -25,7 +26,7 @@ class Sample:
 
     def __init__(self, flat: np.ndarray, actual: np.ndarray, expected: np.ndarray) -> None:
         self.flat, self.actual, self.expected = flat, actual, expected
-        errors = Errors(actual, expected, DOUBLE)
+        errors = Errors(actual, expected)
         self.errors, self.rank, self.finite = errors.absolute, -errors.absolute, None
         self.relative = errors.relative()
         self.ulps = errors.ulps(ulp_format(actual.dtype, expected.dtype))

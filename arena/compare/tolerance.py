@@ -4,55 +4,74 @@ Each stage settles what it can and hands the rest on: float32, float64, fraction
 """
 
 import sys
+from collections.abc import Callable
 from functools import lru_cache
 from math import frexp, inf
 
 import numpy as np
 
-from .blocks import SMALL
-from .measure import BITS, DOUBLE, SINGLE, Errors, beyond_double, peak, working_dtype
+from .bits import BITS, DOUBLE, SINGLE, peak
+from .blocks import ALLOCATE, SMALL
+from .measure import Errors, beyond_double, working_dtype
 
 # Error and allowance carry at most six roundings between them. Further apart than this many
 # representable numbers, their order is certain.
 _DOUBT = 8
+_MARGIN = 2.0**-20  # the same, as a share
+_TINY = 1e-30  # below this, float32 may round a limit by more than that share
 
 
 class Tolerance:
-    __slots__ = ("_surely", "atol", "equal_nan", "rtol")
+    __slots__ = ("_operands", "_surely", "atol", "equal_nan", "rtol")
 
+    @np.errstate(over="ignore", under="ignore")
     def __init__(self, atol: float, rtol: float, equal_nan: bool) -> None:
         self.atol, self.rtol, self.equal_nan = atol, min(rtol, sys.float_info.max), equal_nan
-        self._surely = min(atol, sys.float_info.max) * (1 - 2.0**-20)
+        self._surely = min(atol, sys.float_info.max) * (1 - _MARGIN)
+        # Ufuncs take arrays sooner than numbers, which shows on small inputs.
+        self._operands = {
+            dtype.itemsize: (
+                np.array(self.atol, dtype),
+                np.array(self.rtol, dtype),
+                (bits := BITS[dtype.itemsize]),
+                (np.array(_DOUBT, bits), np.array(-_DOUBT, bits)),
+            )
+            for dtype in (SINGLE, DOUBLE)
+        }
 
     def allowed(self, expected: float) -> float:
         return self.atol + self.rtol * abs(expected)
 
     def working_dtype(self, actual: np.dtype, expected: np.dtype) -> np.dtype:
-        fits = (self.rtol == 0 or 1e-30 < self.rtol < 1e30) and self.atol < 1e30
+        fits = (self.rtol == 0 or _TINY < self.rtol < 1e30) and self.atol < 1e30
         return working_dtype(actual, expected) if fits else DOUBLE
 
     def wrong_among(self, actual: np.ndarray, expected: np.ndarray) -> np.ndarray | None:
         """The mask of wrong elements of two short vectors, or None if there are none."""
-        return self.wrong(actual, expected, Errors(actual, expected, DOUBLE))
+        return self.wrong(actual, expected, Errors(actual, expected))
 
     def wrong(self, actual: np.ndarray, expected: np.ndarray, errors: Errors) -> np.ndarray | None:
         """The mask of wrong elements, or None if there are none."""
         if errors.largest <= self._surely:
             return None
         buffers, finite = errors.buffers, errors.largest < inf
-        allowed = np.abs(errors.expected, buffers.spare)
-        allowed *= self.rtol
-        allowed += self.atol
+        if finite and buffers is not ALLOCATE and (bounds := self._far_apart(errors)):
+            wrong, suspect = bounds
+            return self._settled(actual, expected, wrong, suspect, self.wrong_among)
+        allowed = errors.take_sizes()
+        atol, rtol, bits, doubt = self._operands[allowed.itemsize]
+        allowed *= rtol
+        allowed += atol
         # Non-negative floats are ordered as their bits are.
-        excess = allowed.view(BITS[allowed.itemsize])
-        np.subtract(errors.absolute.view(excess.dtype), excess, excess)
-        if finite and excess.item(0) < -_DOUBT and peak(excess) < -_DOUBT:
+        excess = allowed.view(bits)
+        np.subtract(errors.absolute.view(bits), excess, excess)
+        if finite and excess.item(0) < -_DOUBT and excess.item(excess.argmax()) < -_DOUBT:
             return None
-        wrong = np.greater(excess, _DOUBT, buffers.wrong)
+        wrong = np.greater(excess, doubt[0], buffers.wrong)
         if finite and wrong.item(wrong.argmin()):
             return wrong
-        suspect = np.greater_equal(excess, -_DOUBT, buffers.flags)
-        if self.atol < 1e-30:
+        suspect = np.greater_equal(excess, doubt[1], buffers.flags)
+        if self.atol < _TINY:
             suspect &= errors.absolute != 0
         if not finite:
             ordinary = errors.finite()
@@ -60,11 +79,40 @@ class Tolerance:
             for mask in (wrong, suspect):
                 mask &= ordinary
                 mask |= unmatched
-        count = np.count_nonzero(wrong)
-        if count == wrong.size or count == np.count_nonzero(suspect):
+        settle = self.wrong_among if allowed.itemsize == 4 else self._settle
+        return self._settled(actual, expected, wrong, suspect, settle)
+
+    def _far_apart(self, errors: Errors) -> tuple[np.ndarray, np.ndarray] | None:
+        """The masks of wrong and of suspect elements, if two numbers separate nearly all.
+
+        Those are the least and the most that any element of the block is allowed.
+        """
+        if errors.largest < 256 * self.allowed(errors.expected.item(0)):
+            return None
+        errors.sizes = errors.take_sizes()
+        most = self.allowed(peak(errors.sizes)) * (1 + _MARGIN)
+        wrong = np.greater(errors.absolute, most, errors.buffers.wrong)
+        if wrong.item(wrong.argmin()):
+            return wrong, wrong
+        least = self._surely if self.atol > _TINY else 0
+        suspect = np.greater(errors.absolute, least, errors.buffers.flags)
+        doubtful = np.count_nonzero(suspect) - np.count_nonzero(wrong)
+        return (wrong, suspect) if doubtful <= wrong.size // 1024 else None
+
+    @staticmethod
+    def _settled(
+        actual: np.ndarray,
+        expected: np.ndarray,
+        wrong: np.ndarray,
+        suspect: np.ndarray,
+        settle: Callable[[np.ndarray, np.ndarray], np.ndarray | None],
+    ) -> np.ndarray | None:
+        """`wrong`, with the verdicts of `settle` on the other suspects."""
+        if suspect is wrong:
+            return wrong
+        if (count := np.count_nonzero(wrong)) == np.count_nonzero(suspect):
             return wrong if count else None
         suspect ^= wrong
-        settle = self.wrong_among if allowed.dtype == SINGLE else self._settle
         doubtful = np.flatnonzero(suspect)
         for start in range(0, doubtful.size, SMALL):
             at = np.unravel_index(doubtful[start : start + SMALL], wrong.shape)
@@ -76,7 +124,7 @@ class Tolerance:
         """The verdict on finite values whose error is all but equal to the allowance."""
         if self.atol == inf:
             return None
-        errors = Errors(actual, expected, DOUBLE)
+        errors = Errors(actual, expected)
         a, e = errors.actual, errors.expected
         allowed = self.atol + self.rtol * np.abs(e)
         wrong = errors.absolute > allowed
@@ -94,6 +142,9 @@ class Tolerance:
         pairs = zip(actual[rest].tolist(), expected[rest].tolist(), strict=True)
         wrong[rest] = [exceeds(*pair, self.atol, self.rtol) for pair in pairs]
         return wrong
+
+
+tolerance_for = lru_cache(maxsize=64)(Tolerance)
 
 
 @lru_cache(maxsize=1024)

@@ -1,0 +1,144 @@
+"""Tallying a block with too many wrong elements to measure each: only records and a sample are."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import islice, takewhile
+from math import inf
+
+import numpy as np
+
+from ..dtypes import FloatFormat
+from .bits import BITS
+from .measure import Errors
+from .tally import WORST, Tally
+
+SAMPLE = 128  # elements of a crowded block that go into the histogram
+_PART = 4096  # elements searched again for each further record
+_MOST_RIVALS = 8
+
+
+@lru_cache(maxsize=16)
+def scattered(length: int, count: int = SAMPLE) -> np.ndarray:
+    """Up to `count` positions below `length`, which fall in step with no tile size."""
+    return np.unique((np.arange(count) * 0.6180339887498949 % 1 * length).astype(np.intp))
+
+
+class Crowds:
+    """The records of one scan. A block is searched only for what could beat them."""
+
+    def __init__(self, tally: Tally, form: FloatFormat | None) -> None:
+        self.tally, self.form = tally, form
+        self.leaders = [-1.0] * WORST  # the largest absolute errors, descending
+        self.relative = self.ulps = -1.0
+        self.non_finite_kept = 0
+
+    def add(
+        self,
+        errors: Errors,
+        wrong: np.ndarray,
+        count: int,
+        flat_of: Callable[[np.ndarray], np.ndarray],
+    ) -> None:
+        """Tally a block, and spoil its buffers. `flat_of` turns its positions into the tensor's."""
+        wrong = wrong.reshape(-1)
+        if not errors.largest < inf:
+            others = np.greater(wrong, errors.finite().reshape(-1))
+            self.tally.non_finite += (other_count := int(np.count_nonzero(others)))
+            if other_count and self.non_finite_kept < WORST:
+                self.tally.keep(flat_of(_first(others, min(WORST, other_count))))
+                self.non_finite_kept += other_count
+            if not (count := count - other_count):
+                return
+            wrong &= errors.finite().reshape(-1)
+        sample = _sample(wrong, count)
+        records = self._relative_records(errors, wrong) + self._absolute_records(errors, wrong)
+        flat = flat_of(np.concatenate([sample, np.array(records, np.intp)]))
+        self.tally.keep(flat[: sample.size], count / sample.size)
+        self.tally.keep(flat[sample.size :])
+
+    def _absolute_records(self, errors: Errors, wrong: np.ndarray) -> list[int]:
+        records = []
+        if not errors.largest <= self.leaders[-1]:
+            for at, error in _descending(errors.absolute, wrong):
+                if error <= self.leaders[-1]:
+                    break
+                self.leaders = sorted([*self.leaders, error], reverse=True)[:WORST]
+                records.append(at)
+        return records
+
+    def _relative_records(self, errors: Errors, wrong: np.ndarray) -> list[int]:
+        """Positions that may hold the largest relative error or the largest in ULP."""
+        if self.relative == inf:
+            return self._ulp_records(errors, wrong)
+        quotients = _descending(errors.relative(), wrong)
+        at, relative = next(quotients, (-1, 0.0))
+        if not relative:
+            return self._ulp_records(errors, wrong)  # the quotients may have underflowed
+        expected, records = errors.expected.item(at), []
+        if relative > self.relative:
+            # A quotient that merely overflowed must not end the search.
+            self.relative = min(relative, 1e38) if expected else relative
+            records.append(at)
+        if not self.form:
+            return records
+        if relative < 1e30:
+            # An error of n ULP is a relative error of more than n / 2^digits, and at most twice that.
+            scale = 2.0**self.form.digits
+            least = errors.absolute.item(at) / max(abs(expected), self.form.smallest_normal) / 2
+            least = 0.999 * max(least, self.ulps / scale)
+            if relative < least:
+                return records
+            close = takewhile(lambda entry: entry[1] >= least, quotients)
+            rivals = [position for position, _ in islice(close, _MOST_RIVALS)]
+            if len(rivals) < _MOST_RIVALS:
+                self.ulps = max(self.ulps, least * scale)
+                return [at, *rivals]
+        return records + self._ulp_records(errors, wrong)
+
+    def _ulp_records(self, errors: Errors, wrong: np.ndarray) -> list[int]:
+        if not self.form:
+            return []
+        at, ulps = next(_descending(errors.ulps(self.form), wrong), (-1, 0.0))
+        if ulps == inf:
+            order = errors.ulp_order(self.form).reshape(-1)
+            return [int(np.where(wrong, order, np.iinfo(order.dtype).min).argmax())]
+        if ulps <= max(self.ulps, 0):
+            return []
+        self.ulps = ulps
+        return [at]
+
+
+def _first(marks: np.ndarray, count: int) -> np.ndarray:
+    positions = [-1]
+    for _ in range(count):
+        positions.append(positions[-1] + 1 + int(marks[positions[-1] + 1 :].argmax()))
+    return np.array(positions[1:])
+
+
+def _sample(wrong: np.ndarray, count: int) -> np.ndarray:
+    """About `SAMPLE` of the wrong positions. Listing them all would cost more than the block."""
+    tries = scattered(wrong.size, SAMPLE << (wrong.size // count).bit_length() - 1)
+    hits = tries if count == wrong.size else tries[wrong[tries]]
+    return hits if hits.size >= SAMPLE // 4 else np.flatnonzero(wrong)[scattered(count)]
+
+
+def _descending(values: np.ndarray, wrong: np.ndarray) -> Iterator[tuple[int, float]]:
+    """The positions and values of wrong elements, from the largest down to the last above 0.
+
+    It overwrites `values`, none of which may be negative.
+    """
+    values = values.reshape(-1)
+    bits = values.view(BITS[values.itemsize])  # ordered as the values are, and quicker to search
+    starts = np.arange(0, bits.size, _PART)
+    tops = np.maximum.reduceat(bits, starts)
+    while tops.item(turn := tops.argmax()) > 0:
+        part = bits[(start := starts.item(turn)) : start + _PART]
+        at = start + int(part.argmax())
+        if wrong.item(at) and (value := values.item(at)) > 0:
+            yield at, value
+            bits[at] = 0
+            tops[turn] = part[part.argmax()]
+        else:
+            # A masked assignment would mispredict a branch for every other element.
+            bits *= wrong & (values > 0) if wrong.item(at) else wrong
+            tops = np.maximum.reduceat(bits, starts)
