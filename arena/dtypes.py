@@ -116,14 +116,16 @@ def widen(array: np.ndarray) -> np.ndarray:
 
 def narrow(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """`array` in `dtype`, rounded once, to nearest even. It may be `array` itself."""
-    if array.dtype == dtype:
-        return array
-    with np.errstate(all="ignore"):
-        if dtype.kind in "iu" and is_float(array.dtype):
-            return np.asarray(np.rint(array)).astype(dtype)
-        if array.dtype == np.float64 and name_of(dtype) in _NOT_IN_NUMPY:
-            array = _to_odd_float32(array)
-        return array.astype(dtype)
+    return array if array.dtype == dtype else _convert(array, dtype)
+
+
+@np.errstate(all="ignore")
+def _convert(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    if dtype.kind in "iu" and is_float(array.dtype):
+        return np.asarray(np.rint(array)).astype(dtype)
+    if name_of(dtype) in _NOT_IN_NUMPY and array.dtype == np.float64:
+        array = _to_odd_float32(array)
+    return array.astype(dtype)
 
 
 def _to_odd_float32(array: np.ndarray) -> np.ndarray:

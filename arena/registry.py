@@ -71,11 +71,13 @@ def offers() -> set[tuple[str, str]]:
 
 def find(op: str, place: Place, dtype: str, alias: str) -> Kernel:
     kernels = kernels_of(op, place)
-    named = [kernel for kernel in kernels if kernel.alias == alias]
-    # Where the user's own kernel lacks this dtype, a bundled one must not pass in its name.
-    named = [kernel for kernel in named if kernel.bundled == named[0].bundled]
-    if found := next((kernel for kernel in named if kernel.offers(dtype)), None):
-        return found
+    named: list[Kernel] = []
+    for kernel in kernels:
+        # Where the user's own kernel lacks this dtype, a bundled one must not pass in its name.
+        if kernel.alias == alias and (not named or kernel.bundled == named[0].bundled):
+            if kernel.offers(dtype):
+                return kernel
+            named.append(kernel)
     if named:
         offered = ", ".join(dtype for kernel in named for dtype in kernel.declared.dtypes or ())
         raise UnsupportedError(f"{op} on {place.name} has no {dtype} kernel; it has {offered}")

@@ -16,6 +16,8 @@ from .precision import Precision
 from .report.model import Report
 from .settings import for_dtype
 
+_shared_options = lru_cache(maxsize=64, typed=True)(Options)  # by the points of a sweep
+
 
 class Arena:
     """Further keywords: `effort`, `exhaustive`, `huge_offsets` and `protect_pages`."""
@@ -41,9 +43,11 @@ class Arena:
         options = (
             surroundings.current().defaults | options | ({} if seed is None else {"seed": seed})
         )
-        self.options = Options(
-            alias=alias, dtype=dtype, abs_error=abs_error, rel_error=rel_error, **options
-        )
+        options |= {"alias": alias, "dtype": dtype, "abs_error": abs_error, "rel_error": rel_error}
+        try:
+            self.options = _shared_options(**options)
+        except TypeError:  # a value has no hash
+            self.options = Options(**options)
         self.place = places.require(place)
 
     def test_precision(self, exclude_outs: Iterable[str] = ()) -> Report:

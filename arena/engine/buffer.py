@@ -1,6 +1,7 @@
 """The memory of one operand: its elements, and poison around and between them."""
 
-from functools import cache
+import ctypes
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,51 +29,56 @@ def poisons(dtype: np.dtype) -> tuple[Any, Any]:
     return first, second
 
 
+@lru_cache(maxsize=1024)
+def _geometry(
+    shape: tuple[int, ...], size: int, layout: str
+) -> tuple[tuple[int, ...], int, int, int, int]:
+    """In bytes: the strides, a guard band, and a `Buffer`'s start, offset and span."""
+    strides, misalignment = layouts.arrange(layout, shape)
+    reaches = [] if 0 in shape else [(n - 1) * s for n, s in zip(shape, strides, strict=True)]
+    before = -sum([reach for reach in reaches if reach < 0]) * size
+    span = 0 if 0 in shape else (sum(map(abs, reaches)) + 1) * size
+    # Room for a stray row, too.
+    band = max(_BAND, min(span, 2**16) // _ALIGNMENT * _ALIGNMENT)
+    start = band + -before % _ALIGNMENT + misalignment * size
+    return tuple([stride * size for stride in strides]), band, start, start + before, span
+
+
 class Buffer:
     """`view` is the tensor. It starts `offset` bytes into `storage`, which has the guard bands."""
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype, layout: str) -> None:
         self.layout = layout
         self.handle: Any = None  # the place's own
-        size = dtype.itemsize
-        strides, misalignment = layouts.arrange(layout, shape)
-        reaches = [] if 0 in shape else [(n - 1) * s for n, s in zip(shape, strides, strict=True)]
-        before = -sum([reach for reach in reaches if reach < 0])
-        self.span = 0 if 0 in shape else (sum(map(abs, reaches)) + 1) * size
-        # Room for a stray row, too.
-        band = max(_BAND, min(self.span, 2**16) // _ALIGNMENT * _ALIGNMENT)
-        self.start = band + (-before * size) % _ALIGNMENT + misalignment * size
-        self.offset = self.start + before * size
+        strides, band, self.start, self.offset, self.span = _geometry(shape, dtype.itemsize, layout)
         self.storage = self._allocate(band)
-        self.view: np.ndarray = np.ndarray(
-            shape, dtype, self.storage, self.offset, tuple([s * size for s in strides])
-        )
-        self._words = self.storage.view(poisons(dtype)[0].dtype)
-        self._sealed = b""
+        self.view: np.ndarray = np.ndarray(shape, dtype, self.storage, self.offset, strides)
+        self._poisons = poisons(dtype)
+        self._words = self.storage.view(self._poisons[0].dtype)
+        self._bytes = self.storage.data
+        self._sealed = bytearray()  # the storage as it was filled
 
     def _allocate(self, band: int) -> np.ndarray:
         nbytes = self.start + self.span + band
         room = np.empty(nbytes + _ALIGNMENT, np.uint8)
-        skip = -room.__array_interface__["data"][0] % _ALIGNMENT
+        skip = -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % _ALIGNMENT
         return room[skip : skip + nbytes]
 
     def fill(self, poison: int, values: np.ndarray | None) -> None:
-        self._words.fill(poisons(self.view.dtype)[poison])
+        self._words.fill(self._poisons[poison])
         if values is not None:
             self.view[...] = values
-        self._sealed = self._contents()
+        if self._sealed:
+            memoryview(self._sealed)[:] = self._bytes  # fresh pages cost more than the copy
+        else:
+            self._sealed = bytearray(self._bytes)
 
     def is_untouched(self) -> bool:
-        return self._contents() == self._sealed
+        return self._sealed == self._bytes
 
-    def take(self) -> np.ndarray:
-        """The elements as the kernel left them. They are reset, so that any other write shows."""
-        result = self.view.copy()
+    def reset_elements(self) -> None:
+        """Undo what the kernel was to write, so that any other write shows."""
         self.view[...] = self._sealed_view()
-        return result
-
-    def _contents(self) -> bytes:
-        return self.storage.tobytes()
 
     def _sealed_view(self) -> np.ndarray:
         view = self.view
@@ -96,6 +102,15 @@ class Buffer:
             for where, count in counts.items()
             if count
         )
+
+
+def same_bits(array: np.ndarray, other: np.ndarray) -> bool:
+    if array.dtype != other.dtype or array.shape != other.shape:
+        return False
+    if array.size <= 2**13:
+        return array.tobytes() == other.tobytes()
+    bits = f"u{array.itemsize}"
+    return np.array_equal(array.view(bits), other.view(bits))
 
 
 def holds_poison(array: np.ndarray, poison: int) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The calls that one trial consists of, each of which shows a kind of fault."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -36,11 +35,10 @@ def _guarded(expected: Expectation, notes: set[str], calls: int) -> Score:
     launch.check_requirements()
     first = launch.call()
     score = _judge(launch, first, poison=0)
-    image = _image(first)
 
     def call_again(launch: Launch, poison: int, before: Outputs | None = None) -> Outputs:
-        actual = launch.call()
-        if _image(actual) != image:
+        actual = launch.call(first)
+        if actual is not first:
             _judge(launch, actual, poison, passed_before=True, before=before)
             if score.method != "custom" and not score.unjudged:
                 notes.add(VARIES)
@@ -57,17 +55,12 @@ def _guarded(expected: Expectation, notes: set[str], calls: int) -> Score:
     decoy, other = _decoy(expected), Launch(expected)
     repeated = False
     try:
-        repeated = _image(other.fill(tensors=decoy).call()) == image
+        repeated = other.fill(tensors=decoy).call(first) is first
     except Fault:
         if expected.subject.place.is_broken():
             raise
         # Nothing says that the decoy is in the kernel's domain.
-    for name, array in launch.returned.items():
-        if launch.fetch(name, array).tobytes() != latest[name].tobytes():
-            raise Fault(
-                "result overwritten",
-                f"A later call overwrote output {name}: the kernel returns memory that it reuses.",
-            )
+    launch.check_kept(latest)
     if repeated and decoy is not expected.trial.tensors and _is_stale(expected, decoy, first):
         raise Fault(
             "earlier calls",
@@ -77,7 +70,7 @@ def _guarded(expected: Expectation, notes: set[str], calls: int) -> Score:
     call_again(other.fill(), poison=0, before=decoy)
     for _ in range(calls - 3):
         call_again(other, poison=0)
-    _check_streams(other, image)
+    _check_streams(other, first)
     return score
 
 
@@ -95,12 +88,12 @@ def _is_stale(expected: Expectation, decoy: Outputs, result: Outputs) -> bool:
         return False
 
 
-def _check_streams(launch: Launch, image: list[object]) -> None:
+def _check_streams(launch: Launch, first: Outputs) -> None:
     for test, message in launch.subject.place.stream_tests(launch.subject.arrays):
         try:
             with test:
-                actual = launch.fill().call()
-            if _image(actual) != image:
+                actual = launch.fill().call(first)
+            if actual is not first:
                 launch.expected.judge(actual)
         except Fault as fault:
             if fault.kind != "raised":
@@ -122,10 +115,6 @@ def _judge(
         if fault.kind == "values":
             attribute(fault, launch, poison, passed_before=passed_before, before=before)
         raise
-
-
-def _image(outputs: Mapping[str, np.ndarray]) -> list[object]:
-    return [(array.dtype, array.shape, array.tobytes()) for array in outputs.values()]
 
 
 def _decoy(expected: Expectation) -> dict[str, np.ndarray]:

@@ -1,6 +1,6 @@
 """One set of buffers for a trial, and the guarded call of the kernel on them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from typing import Any
@@ -14,12 +14,12 @@ from ..errors import UsageError
 from ..op_desc import by_slot
 from ..probes.layouts import FAR
 from ..requirements import NO_LIMITS
-from .buffer import Buffer
-from .expectation import Expectation
+from .buffer import Buffer, same_bits
+from .expectation import Expectation, Outputs
 from .fault import Fault
 from .mapped import AlignedFencedBuffer, FarBuffer, FencedBuffer
 
-_IMMUTABLE = (int, float, str, bool, tuple, type(None))
+_IMMUTABLE = {int, float, str, bool, tuple, type(None)}
 
 
 class Refused(LeftOut):
@@ -30,29 +30,27 @@ class Launch:
     def __init__(self, expected: Expectation) -> None:
         self.expected = expected
         self.subject, self.trial = subject, trial = expected.subject, expected.trial
-        if subject.kernel.fills_out and not has_strides(subject.arrays):
+        self._arrays, fills_out = subject.arrays, subject.kernel.fills_out
+        if fills_out and not has_strides(self._arrays):
             raise UsageError("JAX arrays are immutable: the kernel must return `out`, not take it")
-        self.inputs = {name: self._buffer(name, trial.tensors[name]) for name in trial.inputs}
-        self.outputs = {
-            name: self._buffer(name, rounded)
-            for name, rounded in expected.rounded.items()
-            if subject.kernel.fills_out and name not in self.inputs
-        }
+        self.inputs: dict[str, Buffer] = {}
+        self.outputs: dict[str, Buffer] = {}
+        self._returnable: list[str] = []
+        for name in trial.inputs:
+            self.inputs[name] = self._buffer(name, trial.tensors[name])
+        for name, rounded in expected.rounded.items():
+            if name in self.inputs:
+                continue
+            if fills_out:
+                self.outputs[name] = self._buffer(name, rounded)
+            else:
+                self._returnable.append(name)
         self.buffers = self.inputs | self.outputs
-        # What the last call returned, to see whether a later call overwrites it.
-        self.returned: dict[str, Any] = {}
+        self._written = [name for name in self.buffers if name in expected.rounded]
         self._all = list(self.buffers.values())
-        self._arrays = subject.arrays
-        self._returnable = [name for name in expected.rounded if name not in self.buffers]
-        self._mutable_attrs = any(type(v) not in _IMMUTABLE for v in trial.op.attrs.values())
-        self._call: Callable[[], Any] | None = None
-        # A kernel may change a list that it is given, and other kinds of array may be copies.
-        self._may_reuse_call = (
-            subject.place.name == "cpu"
-            and self._arrays == "numpy"
-            and not self._mutable_attrs
-            and list not in map(type, trial.op.inputs.values())
-        )
+        self._breadcrumb = surroundings.current().breadcrumb
+        self._returned: dict[str, Any] = {}  # by the last call; a later one may overwrite it
+        self._reusable_call: Callable[[], Any] | None = None
 
     def _buffer(self, name: str, like: np.ndarray) -> Buffer:
         layout, kind = self.trial.layout(name), Buffer
@@ -63,9 +61,7 @@ class Launch:
             kind = AlignedFencedBuffer if aligned else FencedBuffer
         return kind(like.shape, like.dtype, layout)
 
-    def fill(
-        self, around: int = 0, out: int = 0, tensors: Mapping[str, np.ndarray] | None = None
-    ) -> "Launch":
+    def fill(self, around: int = 0, out: int = 0, tensors: Outputs | None = None) -> "Launch":
         """Load the inputs, with poison number `around` beside them and `out` in the outputs."""
         for name, buffer in self.inputs.items():
             buffer.fill(around, (tensors or self.trial.tensors)[name])
@@ -93,21 +89,27 @@ class Launch:
             raise Refused(f"the kernel requires {unmet}")
 
     def bound_call(self) -> Callable[[], Any]:
-        bound, op = self.subject.place.bind_all(self.buffers, self._arrays), self.trial.op
-        keywords = deepcopy(op.attrs) if self._mutable_attrs else op.attrs
-        if self.subject.kernel.fills_out:
+        kernel, place, op = self.subject.kernel, self.subject.place, self.trial.op
+        bound = place.bind_all(self.buffers, self._arrays)
+        arguments = by_slot(op.inputs, bound.__getitem__)
+        has_plain_attrs = _IMMUTABLE.issuperset(map(type, op.attrs.values()))
+        keywords = op.attrs if has_plain_attrs else deepcopy(op.attrs)
+        if kernel.fills_out:
             parts = self.expected.baseline.parts
             slots = {name: parts[name] for name in parts if name not in self.inputs} or parts
             out = by_slot(slots, bound.__getitem__)
             single = out[0] if not isinstance(out[0], list) else tuple(out[0])
             keywords = {**keywords, "out": single if len(out) == 1 else tuple(out)}
-        return partial(
-            self.subject.kernel.function, *by_slot(op.inputs, bound.__getitem__), **keywords
-        )
+        call = partial(kernel.function, *arguments, **keywords)
+        # A kernel may change a list that it is given, and other kinds of array may be copies.
+        is_direct = place.name == "cpu" and self._arrays == "numpy"
+        if is_direct and has_plain_attrs and list not in map(type, arguments):
+            self._reusable_call = call
+        return call
 
     def run(self, call: Callable[[], Any]) -> Any:
         __tracebackhide__ = True
-        if breadcrumb := surroundings.current().breadcrumb:
+        if breadcrumb := self._breadcrumb:
             breadcrumb.enter()
         try:
             return self.subject.place.run(call, self._all, self._arrays)
@@ -119,33 +121,49 @@ class Launch:
             if breadcrumb:
                 breadcrumb.leave()
 
-    def call(self) -> dict[str, np.ndarray]:
-        """Run the kernel, check its memory, and give its outputs. The buffers end as filled."""
+    def call(self, known: Outputs | None = None) -> Outputs:
+        """Run the kernel, check its memory, and give its outputs. The buffers end as filled.
+
+        Outputs with the very bits of `known` are not copied: the result is then `known` itself.
+        """
         self.expected.calls += 1
-        call = self._call or self.bound_call()
-        self._call = call if self._may_reuse_call else None
-        result = self.run(call)
-        self.returned = self._name(result) if self._returnable else {}
-        actual = {name: self.fetch(name, array) for name, array in self.returned.items()}
+        result = self.run(self._reusable_call or self.bound_call())
+        if type(result) is np.ndarray and self._returnable and len(self.expected.rounded) == 1:
+            live = self._returned = {self._returnable[0]: result}  # the usual case
+        else:
+            self._returned = self._name(result) if self._returnable else {}
+            live = {name: self._fetch(name, array) for name, array in self._returned.items()}
+            for name in self._written:
+                live[name] = self.buffers[name].view
+        if known is None or not _same_outputs(live, known):
+            known = {name: array.copy(order="K") for name, array in live.items()}
+        for name in self._written:
+            self.buffers[name].reset_elements()
         for name, buffer in self.buffers.items():
-            if name in self.expected.rounded:
-                actual[name] = buffer.take()
             if not buffer.is_untouched():
                 raise self._trespass(name, buffer)
-        return actual
+        return known
 
-    def fetch(self, name: str, array: Any) -> np.ndarray:
+    def check_kept(self, outputs: Outputs) -> None:
+        """What the last call returned must still be these outputs, after calls on other buffers."""
+        for name, array in self._returned.items():
+            if not same_bits(self._fetch(name, array), outputs[name]):
+                raise Fault(
+                    "result overwritten",
+                    f"A later call overwrote output {name}: the kernel returns memory that it "
+                    "reuses.",
+                )
+
+    def _fetch(self, name: str, array: Any) -> np.ndarray:
         if type(array) is np.ndarray:
-            return array.copy()
+            return array
         try:
-            return np.array(self.subject.place.fetch(array), order="C")
+            return np.asarray(self.subject.place.fetch(array))
         except (TypeError, ValueError) as error:
             message = f"The kernel returned {type(array).__name__} for {name}, not an array."
             raise Fault("missing output", message) from error
 
     def _name(self, result: Any) -> dict[str, Any]:
-        if type(result) is np.ndarray and len(self.expected.rounded) == 1:
-            return {self._returnable[0]: result}  # the usual case, which shows in long sweeps
         values = _flatten(result)
         names = self._returnable
         if len(values) != len(names):
@@ -172,6 +190,13 @@ class Launch:
                 f"The kernel changed its input {name}: {changed} of {buffer.view.size} elements.",
             )
         return Fault("stray write", f"The kernel wrote {buffer.stray_writes()} of {role} {name}.")
+
+
+def _same_outputs(outputs: Outputs, known: Outputs) -> bool:
+    for name, array in outputs.items():  # noqa: SIM110  a generator costs more than the comparison
+        if not same_bits(array, known[name]):
+            return False
+    return True
 
 
 def _flatten(result: Any) -> list[Any]:

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 
 from ..errors import UsageError
-from .buffer import Buffer, poisons
+from .buffer import Buffer
 
 # Python names this flag from 3.13 on. Without it Linux refuses more than the machine's memory.
 _NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
@@ -52,13 +52,13 @@ class FarBuffer(Buffer):
 
     def fill(self, poison: int, values: np.ndarray | None) -> None:
         if values is None:
-            self.view.view(self._words.dtype)[...] = poisons(self.view.dtype)[poison]
+            self.view.view(self._words.dtype)[...] = self._poisons[poison]
         else:
             self.view[...] = values
-        self._sealed = self._contents()
+        self._sealed = bytearray(self.view.tobytes())
 
-    def _contents(self) -> bytes:
-        return self.view.tobytes()
+    def is_untouched(self) -> bool:
+        return self._sealed == self.view.tobytes()
 
     def _sealed_view(self) -> np.ndarray:
         return np.frombuffer(self._sealed, self.view.dtype).reshape(self.view.shape)

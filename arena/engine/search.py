@@ -1,8 +1,8 @@
 """The search for a failing trial: the declared point first, then the probes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from ..domain import LeftOut, assumed
 from ..errors import UsageError, unknown
@@ -24,6 +24,11 @@ _NOT_EXHAUSTIVE = (
 )
 
 
+@cache
+def _declared(calls: int) -> Probe:
+    return Probe(calls=calls, declared=True)
+
+
 class Search:
     def __init__(self, lab: Lab, tally: Tally) -> None:
         self.lab, self.tally, self.subject = lab, tally, lab.subject
@@ -35,7 +40,7 @@ class Search:
     def first_failure(self) -> Outcome | None:
         assumed.set(False)
         try:
-            declared = self.subject.trial(Probe(calls=self.effort.calls, declared=True))
+            declared = self.subject.trial(_declared(self.effort.calls))
         except LeftOut as reason:
             name = self.subject.case.case_name()
             raise UsageError(f"{name} has no data at its default sizes: {reason}") from reason
@@ -43,7 +48,7 @@ class Search:
         if declared.source.sizes or declared.source.inputs:
             self.space = Space.of(self.subject, declared.source, declared.op)
         for make in (*self._remembered(), lambda: declared):
-            if failure := self._first_failure_among(iter([make])):
+            if failure := self._first_failure_among([make]):
                 return failure
         for probe in self._probes(self.space) if self.space else ():
             if failure := self._first_failure_among(self._with_remedies(probe)):
@@ -69,7 +74,7 @@ class Search:
             self.lab.notes.add(_NOT_EXHAUSTIVE)
         return sweep.first_failure() if sweep else None
 
-    def _first_failure_among(self, candidates: Iterator[Callable[[], Trial]]) -> Outcome | None:
+    def _first_failure_among(self, candidates: Iterable[Callable[[], Trial]]) -> Outcome | None:
         """Run the first candidate that is not left out."""
         for position, make in enumerate(candidates):
             try:
