@@ -8,6 +8,16 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .report.model import Report
 
+# What other libraries call it. By spelling alone, "gpu" would be taken for "cpu".
+_OTHER_WORDS = {
+    "atol": "abs_error",
+    "rtol": "rel_error",
+    "device": "place",
+    "gpu": "cuda",
+    "half": "float16",
+    "double": "float64",
+}
+
 
 class UsageError(Exception):
     """A mistake in the case, the baseline or the call. It says nothing about the kernel."""
@@ -40,6 +50,8 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> UsageError:
     by_lower = {choice.lower(): choice for choice in sorted(choices)}
     if not by_lower:
         return UsageError(f"unknown {what} {name!r}; there is none to choose from")
-    [nearest] = get_close_matches(str(name).lower(), by_lower, n=1, cutoff=0)
+    nearest = _OTHER_WORDS.get(str(name).lower(), "")
+    if nearest not in by_lower:
+        [nearest] = get_close_matches(str(name).lower(), by_lower, n=1, cutoff=0)
     listing = f" Choices: {', '.join(by_lower.values())}." if 1 < len(by_lower) <= 12 else ""
     return UsageError(f"unknown {what} {name!r}; did you mean {by_lower[nearest]!r}?{listing}")

@@ -73,6 +73,12 @@ def prepare(
             raise unknown("keyword", name, [*known, "inputs", "place", "attrs", "judge"])
     if not isinstance(inputs, Mapping) or not inputs:
         raise UsageError(f'inputs={inputs!r:.60} must name each input, as in {{"x": "m n"}}')
+    if all(map(_could_be_a_shape, inputs.values())):
+        # Taken as data, these would make one tiny trial, which next to any kernel passes.
+        raise UsageError(
+            f"inputs={inputs!r:.60} may be shapes or data: write a shape as a tuple or a string, "
+            "and data as an array"
+        )
     if not callable(baseline):
         raise UsageError(f"a baseline is a function, not {baseline!r:.60}")
 
@@ -97,6 +103,10 @@ def prepare(
     names = _trial_dtypes(case, declared.dtypes)
     testers = [Arena(case, place, dtype=dtype, **of(_OF_THE_RUN)) for dtype in names]
     return testers, Kernel(kernel, name, testers[0].place.kernel_place, "def", declared)
+
+
+def _could_be_a_shape(spec: Any) -> bool:
+    return isinstance(spec, list) and all(type(n) is int and n > 0 for n in spec)
 
 
 def _spec(name: str, spec: Any) -> Any:

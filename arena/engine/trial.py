@@ -17,6 +17,7 @@ from ..probes.probe import OUTPUTS, Probe
 from ..probes.source import Source
 from ..report.model import Operand
 from ..scope import DataScope
+from . import hints
 
 Result = TypeVar("Result")
 
@@ -100,12 +101,7 @@ def run_step(
         if (empty and not tensors) or any(tensor.size == 0 for tensor in tensors):
             raise LeftOut("an empty axis, which the baseline refuses") from error
         shapes = ", ".join(str(tensor.shape) for tensor in tensors)
-        hint = (
-            ""
-            if source.probe.declared and not source.sizes
-            else ". If such inputs are outside the operator's domain, say so with "
-            "arena.assume(...) or limit the sizes"
-        )
+        hint = hints.for_baseline(error, varied=bool(source.sizes) or not source.probe.declared)
         raise UsageError(
             f"{step} of {case.case_name()} raised {type(error).__name__}"
             f"{' on shapes ' + shapes if shapes else ''}: {error}{hint}"

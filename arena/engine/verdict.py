@@ -1,5 +1,7 @@
 """From a subject to its report: search, then shrink and explain what was found."""
 
+import warnings
+
 import numpy as np
 
 from ..dtypes import is_float
@@ -8,6 +10,7 @@ from ..probes.space import Space
 from ..replay.breadcrumb import Hang
 from ..replay.record import Record
 from ..report.model import Accuracy, Report
+from . import hints
 from .expectation import Expectation
 from .findings import failure_of, failure_of_hang
 from .lab import Lab, Outcome
@@ -65,7 +68,8 @@ def _reach(report: Report, record: Record) -> BaseException | None:
     lab, tally = Lab(record.subject, record=record), Tally(report)
     search = Search(lab, tally)
     # Probes overflow on purpose, and a warning that pytest turns into an error is no verdict.
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # such as "Mean of empty slice"
         found = search.first_failure()
         if found is None:
             tally.check_enough_was_judged()
@@ -101,6 +105,7 @@ def explain(report: Report, lab: Lab, space: Space | None, found: Outcome) -> Ou
 
         evidence = Evidence(lab, space, found, smallest, mattered)
         report.failure.cause, report.failure.diagnosis = diagnose(evidence) or (None, None)
+    report.notes += hints.for_failure(report.failure, subject)
     report.coverage.trials += 1
     _describe_tolerance(report.accuracy, smallest)
     return smallest
