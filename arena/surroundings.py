@@ -22,6 +22,7 @@ class Surroundings:
     replay: Player | None = None  # then nothing is saved, and no saved failure runs first
     may_be_bypassed = True  # a replay may import a check's functions instead of using `entry`
     has_broken_place = False
+    is_supervised = False  # another process gives the verdict if this one ends in a trial
 
     def __init__(self) -> None:
         self.defaults: dict[str, Any] = {}  # for the options that a call does not state

@@ -35,6 +35,7 @@ class Recorder(Surroundings):
         self.replay = current().replay
         self._root = str(config.rootpath)
         self._from_controller: dict[str, Any] = getattr(config, "workerinput", {})
+        self.is_supervised = bool(self._from_controller or self.replay)
         self._can_watch, self._has_announced_retirement = os.name == "posix", False
         # While a test runs, descriptor 2 leads to pytest's capture, which dies with the process.
         self._terminal = os.dup(2)

@@ -28,6 +28,8 @@ class Finished(BaseException):
 
 
 class Player(surroundings.Surroundings):
+    is_supervised = True
+
     def __init__(self, path: str, stage: str, crumb: Breadcrumb) -> None:
         super().__init__()
         self.path, self.stage, self.breadcrumb, self.replay = path, stage, crumb, self

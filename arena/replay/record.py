@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from .. import surroundings
 from ..domain import LeftOut
 from ..errors import UsageError
-from . import calls, identity, references, trials
+from . import calls, exits, identity, references, trials
 from .references import Unnamed
 from .values import Encoder
 
@@ -36,9 +36,12 @@ class Record:
         self.folder, self.name = around.folder(), identity.file_name(subject, self.key, around)
         self.breadcrumb = around.watch()
         self.latest: Trial | None = None
+        self._exits = None if around.is_supervised else exits.guard()
 
     def before_trial(self, trial: Trial) -> None:
         self.latest = trial
+        if self._exits:
+            self._exits.arm()
         if self.breadcrumb:
             header, blobs = self._for_crumbs
             encoder = Encoder()
@@ -47,6 +50,8 @@ class Record:
             self.breadcrumb.drop((header, encoder.blobs))
 
     def close(self) -> None:
+        if self._exits:
+            self._exits.disarm()
         if self.breadcrumb:
             self.breadcrumb.drop(None)
 

@@ -7,6 +7,7 @@ import xml.etree.ElementTree as ET
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
 from projects import labelled, twice
 
 from arena.report.serial import to_data
@@ -58,6 +59,49 @@ def test_plain_pytest_names_the_trial_that_killed_it(project):
     assert "SIGSEGV" in project.run(command, 1, cwd="/")
     project.write("test_a.py", twice("fine", "segv").replace("ctypes.string_at(0)", "pass"))
     project.run(command, 0, cwd="/")
+
+
+EXITING = """
+from os import _exit
+
+def kernel(x):
+    {}
+    return x.copy()
+
+def test_it():
+    arena.check(kernel, lambda x: x, inputs={{"x": np.ones(3, "float32")}})
+
+if __name__ == "__main__":
+    test_it()
+"""
+FROM_A_THREAD_WITHOUT_THE_GIL = (
+    "c, thread = ctypes.PyDLL(None), ctypes.c_ulong(); "
+    "c.pthread_create(ctypes.byref(thread), None, c.exit, None); c.pthread_join(thread, None)"
+)
+
+
+@pytest.mark.parametrize(
+    ("command", "statement", "message"),
+    [
+        ("pytest", "os._exit(0)", "The kernel crashed the process"),
+        ("pytest", "ctypes.CDLL(None).exit(0)", "The kernel crashed the process"),
+        ("pytest", FROM_A_THREAD_WITHOUT_THE_GIL, "The kernel crashed the process"),
+        ("pytest", "pytest.exit('done', 0)", "The kernel raised Exit"),
+        ("arena run test_a.py", "ctypes.CDLL(None)._exit(0)", "(exit code 0)"),
+        ("python test_a.py", "_exit(256)", ""),
+        ("python test_a.py", "c = ctypes.CDLL(None); c.printf(b'no room'); c.exit(0)", "no room"),
+    ],
+)
+def test_a_kernel_that_exits_with_0_fails_the_run(project, command, statement, message):
+    project.write("test_a.py", EXITING.format(statement))
+    assert message in project.run(command, 1)
+
+
+@pytest.mark.parametrize("end", ["os._exit(0)", "ctypes.CDLL(None).exit(0)"])
+def test_an_exit_after_a_check_or_in_a_kernels_child_keeps_its_code(project, end):
+    in_a_child = f"assert os.waitpid(os.fork() or {end}, 0)[1] == 0"
+    project.write("test_a.py", EXITING.format(in_a_child), end)
+    project.run("python test_a.py")
 
 
 def test_a_crash_outside_any_trial_is_not_blamed_on_one(project):
