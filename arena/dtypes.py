@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from .dtype_names import FLOATS, NAMES
+from .dtype_names import INTEGERS as INTEGERS
 from .errors import unknown
 
 
@@ -45,16 +47,13 @@ FORMATS = {
         _ieee("tf32", 11, 127),  # a precision to compute in; nothing is stored in it
     )
 }
-FLOATS = ("float64", "float32", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2")
-INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
-_ALL = (*FLOATS, *INTEGERS, "bool")
 _NOT_IN_NUMPY = FLOATS[3:]
 _SPELLINGS = {"float8_e4m3": "float8_e4m3fn", "e4m3": "float8_e4m3fn", "e5m2": "float8_e5m2"}
 
 
 @cache
 def _named(name: str) -> np.dtype:
-    if name not in _ALL:
+    if name not in NAMES:
         raise KeyError(name)
     if name in _NOT_IN_NUMPY:
         import ml_dtypes  # it takes longer to import than NumPy and pydantic together
@@ -68,13 +67,13 @@ class _Dtypes(Mapping[str, np.dtype]):
         return _named(name)
 
     def __contains__(self, name: object) -> bool:
-        return name in _ALL
+        return name in NAMES
 
     def __iter__(self) -> Iterator[str]:
-        return iter(_ALL)
+        return iter(NAMES)
 
     def __len__(self) -> int:
-        return len(_ALL)
+        return len(NAMES)
 
 
 DTYPES = _Dtypes()
@@ -86,8 +85,8 @@ def spelling(dtype: Any) -> str:
         name = name_of(np.dtype(dtype))
     else:
         name = str(dtype).removeprefix("torch.")
-    if (name := _SPELLINGS.get(name, name)) not in _ALL:
-        raise unknown("dtype", name, _ALL)
+    if (name := _SPELLINGS.get(name, name)) not in NAMES:
+        raise unknown("dtype", name, NAMES)
     return name
 
 

@@ -10,7 +10,7 @@ from importlib import import_module
 
 from .table import print_rows
 
-PARTS = ("compare", "budget", "checks", "gradients", "sweeps")
+PARTS = ("compare", "budget", "checks", "gradients", "sweeps", "growth")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("part", nargs="?", choices=PARTS)

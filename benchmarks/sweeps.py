@@ -1,14 +1,11 @@
 """Whole processes: sweeps under pytest, an unrelated test run, start-up, and two workers."""
 
-import os
-import subprocess
-import sys
+import shutil
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
+from .processes import PYTEST, WITHOUT_ARENA, least_cpu, run
 from .table import Row, Wanted
 
 _KERNEL = """
@@ -55,44 +52,6 @@ import pytest
 def test_nothing(i):
     pass
 """
-_PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider")
-_WITHOUT_ARENA = (*_PYTEST, "-p", "no:arena")
-
-
-class Cost(NamedTuple):
-    cpu: float
-    wall: float
-    memory: int
-
-
-def _run(folder: str, *words: str) -> Cost:
-    # Plugins that happen to be installed would add their own time to both sides.
-    plugins = ["-p", "xdist"] + ["-p", "arena"] * ("no:arena" not in words)
-    environment = os.environ | {
-        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-        "PYTEST_ADDOPTS": " ".join(plugins),
-        "PYTHONDONTWRITEBYTECODE": "",
-        "PYTHONPYCACHEPREFIX": f"{folder}/bytecode",
-        "XDG_CACHE_HOME": folder,
-        "OMP_NUM_THREADS": "1",
-        "OPENBLAS_NUM_THREADS": "1",
-    }
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *words], cwd=folder, env=environment, stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, words)
-    cpu = usage.ru_utime + usage.ru_stime
-    return Cost(cpu, time.perf_counter() - start, usage.ru_maxrss * 1024)
-
-
-def _least_cpu(folder: str, repeats: int, *commands: tuple[str, ...]) -> list[float]:
-    """The commands take turns, so that a busy spell slows all of them."""
-    rounds = [[_run(folder, *words).cpu for words in commands] for _ in range(repeats)]
-    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def _write(folder: str, points: int) -> None:
@@ -104,9 +63,9 @@ def _write(folder: str, points: int) -> None:
 
 def sweep_rows(folder: str, points: int = 10_000, repeats: int = 3) -> Iterator[Row]:
     _write(folder, points)
-    by_point = (*_PYTEST, "test_arena.py")
-    commands = by_point, (*by_point, "--arena-items=case"), (*_WITHOUT_ARENA, "test_hand.py")
-    each, whole, by_hand = _least_cpu(folder, repeats, *commands)
+    by_point = (*PYTEST, "test_arena.py")
+    commands = by_point, (*by_point, "--arena-items=case"), (*WITHOUT_ARENA, "test_hand.py")
+    each, whole, by_hand = least_cpu(folder, repeats, *commands)
     peer = "parametrize and assert_allclose"
     yield Row(f"{points:,} points, an item per point", peer, each, by_hand, goal=1.5)
     yield Row(f"{points:,} points, an item per case", peer, whole, by_hand, goal=0.5)
@@ -114,32 +73,43 @@ def sweep_rows(folder: str, points: int = 10_000, repeats: int = 3) -> Iterator[
 
 def memory_rows(folder: str, points: int = 100_000) -> Iterator[Row]:
     _write(folder, points)
-    ours = _run(folder, *_PYTEST, "test_arena.py").memory
-    bare = _run(folder, *_WITHOUT_ARENA, "test_bare.py").memory
+    ours = run(folder, *PYTEST, "test_arena.py").memory
+    bare = run(folder, *WITHOUT_ARENA, "test_bare.py").memory
     yield Row(f"Memory of {points:,} points", "as many empty tests", ours, bare, "B", goal=1.5)
 
 
 def overhead_rows(folder: str) -> Iterator[Row]:
     for points in (10, 2000):
         _write(folder, points)
-        commands = (*_PYTEST, "test_bare.py"), (*_WITHOUT_ARENA, "test_bare.py")
-        ours, bare = _least_cpu(folder, 7, *commands)
+        commands = (*PYTEST, "test_bare.py"), (*WITHOUT_ARENA, "test_bare.py")
+        ours, bare = least_cpu(folder, 7, *commands)
         yield Row(f"{points:,} unrelated tests", "without the plugin", ours, bare, goal=1.05)
+
+
+def start_rows(folder: str) -> Iterator[Row]:
     imports = ("-c", "import numpy, pydantic, rich.console")
     for word in ("list", "--help"):
-        ours, theirs = _least_cpu(folder, 7, ("-m", "arena", word), imports)
+        ours, theirs = least_cpu(folder, 7, ("-m", "arena", word), imports)
         yield Row(f"arena {word}", imports[1], ours, theirs, goal=1.5)
+
+    def first_list() -> float:
+        shutil.rmtree(f"{folder}/cache", ignore_errors=True)
+        return run(folder, "-m", "arena", "list").cpu
+
+    rounds = [(first_list(), run(folder, *imports).cpu) for _ in range(7)]
+    ours, theirs = map(min, zip(*rounds, strict=True))
+    yield Row("arena list, the first after an install", imports[1], ours, theirs, goal=1.5)
 
 
 def worker_rows(folder: str) -> Iterator[Row]:
     catalogue = ("-m", "arena", "run", "--arena-place=cpu", "--arena-effort=quick")
-    two, one = (_run(folder, *catalogue, "-n", count).wall for count in "21")
+    two, one = (run(folder, *catalogue, "-n", count).wall for count in "21")
     yield Row("The catalogue on cpu, quick, -n 2", "one worker", two, one, goal=1 / 1.7)
 
 
 def rows(wanted: Wanted) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         list(sweep_rows(folder, 10, 1))  # compiles the modules
-        for part in (sweep_rows, memory_rows, overhead_rows, worker_rows):
+        for part in (sweep_rows, memory_rows, overhead_rows, start_rows, worker_rows):
             if wanted(part.__name__):
                 yield from part(folder)

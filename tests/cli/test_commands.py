@@ -4,7 +4,7 @@ import os
 import pytest
 
 from arena import discovery
-from arena.cli import index, main
+from arena.cli import case_text, index, main
 
 
 @pytest.fixture(autouse=True)
@@ -25,10 +25,39 @@ def test_the_list_is_made_again_only_when_a_file_changes(tmp_path, monkeypatch):
     file.write_text("")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(discovery, "modules", lambda group: [discovery.Module("case", file)])
-    monkeypatch.setattr(index, "_from_imports", lambda: made.append(1) or [{"op": len(made)}])
+    monkeypatch.setattr(index, "_survey", lambda: made.append(1) or [{"op": len(made)}])
     assert index.entries() == index.entries() == [{"op": 1}]
     os.utime(file, (0, 0))
     assert index.entries() == [{"op": 2}]
+
+
+def test_the_text_of_each_bundled_file_says_what_its_import_does():
+    for module in discovery.case_modules():
+        assert index._read_or_import(module) == index._import(module)
+
+
+def test_the_first_list_imports_no_case(project):
+    output = project.run("python -X importtime -m arena list")
+    assert "softmax_grad" in output
+    assert "numpy" not in output
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "class A(arena.OpCase):\n    points = [{'dtypes': 'int8'}]",
+        "class A(arena.OpCase):\n    @property\n    def dtypes(self): ...",
+        "class A(arena.OpCase):\n    dtypes = tuple(FLOATS)",
+        "F = ('int8',)\nF += ('int16',)\nclass A(arena.OpCase):\n    dtypes = F",
+        "class A(arena.OpCase):\n    dtypes = ('int8',)\nA.dtypes = ('int16',)",
+        "from elsewhere import Base\nclass A(Base): ...",
+        "if True:\n    class A(arena.OpCase):\n        dtypes = ('int8',)",
+    ],
+)
+def test_text_that_is_not_plain_is_never_guessed_at(text, tmp_path):
+    (tmp_path / "a.py").write_text(text)
+    with pytest.raises(case_text.NeedsImport):
+        case_text.stated_dtypes(tmp_path / "a.py")
 
 
 def test_list_describes_every_operator(capsys):
