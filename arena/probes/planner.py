@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from . import layouts
 from .chooser import Chooser
-from .probe import LOWER_RANK, Probe
+from .probe import LOWER_RANK, ORDINARY, Probe
 
 _SMALL = range(1, 18)
 _AROUND_TILES = [2**k + step for k in range(5, 9) for step in (-1, 0, 1)]
 _BETWEEN_TILES = [20, 24, 48, 96, 100, 192, 200, 384]
 _LONG = [511, 512, 513, 1023, 1024, 1025, 2049]
-_ORDINARY = ("normal", "positive", "negative")
 _CORNERS = ("large positive", "large negative", "zeros", "NaN first", "inf first", "tiny")
 _MIXES = [
     ("tiny", "large"),
@@ -82,7 +81,7 @@ class Planner(Chooser):
     def _tails(self) -> Iterator[Probe]:
         for axis in self.axes:
             lengths = [*_AROUND_TILES, *self.shuffled(_BETWEEN_TILES)[:4], *_LONG]
-            for length, pattern in zip(lengths, itertools.cycle(self.shuffled(_ORDINARY[1:]))):
+            for length, pattern in zip(lengths, itertools.cycle(self.shuffled(ORDINARY[1:]))):
                 yield self._probe({axis: length}, pattern)
             for length in (33, 130, 1027):  # a single row often takes a path of its own
                 yield self._probe(dict.fromkeys(self.axes, 1) | {axis: length}, "positive")
@@ -96,10 +95,10 @@ class Planner(Chooser):
         for pair in self.shuffled(itertools.combinations(self.axes, 2))[:6]:
             for lengths in ((33, 67), (131, 65), (64, 32), (257, 130)):
                 wanted = dict(zip(self.shuffled(pair), lengths, strict=True))
-                yield self._probe(wanted, self.pick(_ORDINARY))
+                yield self._probe(wanted, self.pick(ORDINARY))
         for cycle in ((17, 19, 23), (33, 35, 47), (16, 32, 48), (65, 67, 79), (129, 131, 150)):
             wanted = dict(zip(self.shuffled(self.axes), itertools.cycle(cycle)))
-            yield self._probe(wanted, self.pick(_ORDINARY), calls=3)
+            yield self._probe(wanted, self.pick(ORDINARY), calls=3)
 
     def _degenerate(self) -> Iterator[Probe]:
         for axis in self.axes:
@@ -134,7 +133,7 @@ class Planner(Chooser):
             for length in (*_SMALL, *_AROUND_TILES, 1025):
                 ones = dict.fromkeys(self.axes, 1)
                 wanted = ones | {name: 1, f"{name[1:]}[-1]": length}
-                yield self._probe(wanted, self.pick(_ORDINARY[1:]))
+                yield self._probe(wanted, self.pick(ORDINARY[1:]))
 
     def _broadcasts(self) -> Iterator[Probe]:
         options = {
@@ -164,7 +163,7 @@ class Planner(Chooser):
         for name, choices in self.space.layouts.items():
             for layout in choices:
                 yield self._probe({}, layout={name: layout}, calls=3)
-                yield self._probe(self._medium(), self.pick(_ORDINARY), {name: layout})
+                yield self._probe(self._medium(), self.pick(ORDINARY), {name: layout})
         names = list(self.space.layouts)
         for layout in layouts.STRIDED:
             everywhere = self._everywhere(layout)

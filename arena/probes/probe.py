@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import unknown
 
 OUTPUTS = "->"  # the key of the layout that all outputs get
+ORDINARY = ("normal", "positive", "negative")  # the patterns of values near 1
 LOWER_RANK = -1  # among broadcast axes: leading axes of length 1 are dropped
 
 
@@ -26,6 +27,10 @@ class Probe:
     salt: int = 0
     calls: int = 1  # how often the result is checked; from 2 on, all guards run
     declared: bool = False
+
+    @property
+    def is_ordinary(self) -> bool:
+        return not self.given and all(pattern in ORDINARY for pattern in self.values.values())
 
     @classmethod
     def of_example(cls, example: Mapping[str, Any]) -> "Probe":

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import inf
 
+from ..dtype_names import NAMES
 from .model import Report
 from .terminal_lines import clip
 
 TROUBLE = ("failed", "error")
-_FLOATS = ("float64", "float32", "float16", "bfloat16")
 
 
 @dataclass(slots=True)
@@ -42,9 +42,11 @@ def total(cells: Iterable[Cell]) -> Cell:
 
 
 def worst_errors(report: Report) -> tuple[float, float, float]:
-    """The largest absolute error, the largest in ULP, and the share of the budget used."""
+    """The absolute and ULP error of a failure or of ordinary data, and the budget used by any."""
     accuracy = report.accuracy
     max_abs, max_ulp, used = accuracy.max_abs, accuracy.max_ulp, accuracy.budget_used
+    if accuracy.ordinary_abs is not None:
+        max_abs, max_ulp = accuracy.ordinary_abs, accuracy.ordinary_ulp or 0.0
     shares = []
     for difference in report.failure.differences if report.failure else ():
         max_abs, max_ulp = max(max_abs, difference.max_abs), max(max_ulp, difference.max_ulp)
@@ -73,6 +75,5 @@ def sentence_of(report: Report) -> str:
     return (failure.diagnosis or failure.message) if failure else report.reason or ""
 
 
-def dtype_order(dtype: str) -> tuple[int, str, int, str]:
-    rank = _FLOATS.index(dtype) if dtype in _FLOATS else len(_FLOATS) + (dtype == "bool")
-    return rank, dtype.rstrip("0123456789"), len(dtype), dtype
+def dtype_order(dtype: str) -> tuple[int, str]:
+    return NAMES.index(dtype) if dtype in NAMES else len(NAMES), dtype

@@ -76,6 +76,9 @@ class Accuracy:
     stated_over_derived: float | None = None
     by_size: list[tuple[int, float]] = field(default_factory=list)  # input elements, budget used
     by_range: list[tuple[float, float, float]] = field(default_factory=list)  # low, high, max ULP
+    # The largest errors on data of ordinary size; the ULP are those of an output's largest value.
+    ordinary_abs: float | None = None
+    ordinary_ulp: float | None = None
 
 
 @dataclass(slots=True)

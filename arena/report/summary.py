@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .cells import Cell, kernel_name, label_of, sentence_of
-from .groups import Group, Groups, group_key
+from .groups import Group, Groups
 from .model import Report
 from .summary_table import table
 from .terminal_lines import Line, clip, command, counted, entry
 
-__all__ = ["Summary", "group_key"]
-
 _MOST_REASONS, _MOST_GROUPS = 8, 20
+_LEGEND = "Passes: abs and ULP (of the largest result) on ordinary data; budget on all."
 
 
 class Summary:
@@ -33,7 +32,10 @@ class Summary:
 
     def lines(self) -> list[Line]:
         groups = self.groups.largest_first()
-        blocks = [*table(self.cells), self._reason_lines()]
+        blocks = [*table(self.cells)]
+        if any(cell.counts["passed"] and cell.budget_used for cell in self.cells.values()):
+            blocks[-1].append([(_LEGEND, "dim")])
+        blocks.append(self._reason_lines())
         blocks += [self._group_lines(group) for _, group in groups[:_MOST_GROUPS]]
         if rest := groups[_MOST_GROUPS:]:
             points = counted(sum(group.count for _, group in rest), "point")

@@ -159,6 +159,8 @@ def _without_failure(report: Report) -> list[Line]:
         lines += entry(label, _allowance(accuracy, failed=False))
         if accuracy.max_abs:
             largest = f"{amount(accuracy.max_abs)} absolute, {amount(accuracy.max_ulp)} ULP"
+            if accuracy.ordinary_abs not in (None, accuracy.max_abs):
+                largest += f"; on ordinary data, {amount(accuracy.ordinary_abs or 0)} absolute"
             lines += entry("Largest", largest)
         ranges = [
             f"{low:.3g} to {high:.3g}: {amount(ulps)} ULP"

@@ -25,7 +25,11 @@ def wrap(text: str, width: int, most: int) -> list[str]:
     """At most `most` lines of escaped text."""
     lines = []
     for paragraph in text[: 4 * width * most].split("\n"):
-        lines += textwrap.wrap(escape(paragraph), width, break_on_hyphens=False)
+        paragraph = escape(paragraph).rstrip()
+        if len(paragraph) > width:
+            lines += textwrap.wrap(paragraph, width, break_on_hyphens=False)
+        elif paragraph:  # textwrap would take a third of a report's time
+            lines.append(paragraph)
     if len(lines) > most:
         last = lines[most - 1]
         if len(last) > width - 4:

@@ -4,11 +4,15 @@ import io
 import pickle
 from itertools import product
 
+import numpy as np
+import pytest
 from rich.console import Console
 from sample_reports import failing, hostile, not_run, passing
 
+import arena
 from arena.dtypes import DTYPES
-from arena.report.summary import Summary, group_key
+from arena.report.groups import group_key
+from arena.report.summary import Summary
 
 
 def rows(*reports):
@@ -32,6 +36,25 @@ def test_row_has_counts_and_the_worst_error():
     assert ["relu", "float32", "2", ".", ".", "1", "2e-07", "2", "40%"] in table
     assert ["relu", "float32", ".", ".", "1", "-", "-", "-"] in table
     assert ["Skipped", "1", "point:", "no", "CUDA", "device"] in table
+
+
+def errors_of(kernel, baseline, spec):
+    report = arena.check(kernel, baseline, inputs={"x": spec})
+    return report.accuracy, [float(text) for text in rows(report)[2][-3:-1]]
+
+
+def test_huge_probes_do_not_hide_the_error_on_ordinary_data():
+    accuracy, (absolute, ulp) = errors_of(lambda x: x / 3 * 3, lambda x: x / 3 * 3 + 0, "n")
+    assert accuracy.max_abs > 1e10
+    assert (absolute < 1e-6, ulp <= 1) == (True, True)
+
+
+def test_a_small_result_does_not_inflate_the_ulp():
+    x = np.array([1000, 100.00001], "float32")
+    accuracy, (absolute, ulp) = errors_of(lambda x: x * 0.7 - 69, lambda x: x * 0.7 - 69, x)
+    assert accuracy.max_ulp > 4
+    assert ulp == pytest.approx(accuracy.max_abs / np.spacing(np.float32(631)), rel=0.05)
+    assert absolute == pytest.approx(accuracy.max_abs, rel=0.05)
 
 
 def test_large_catalogue_stays_short_and_narrow():
