@@ -1,7 +1,8 @@
 """`assert_close`, with the meaning and defaults of `torch.testing.assert_close`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import isfinite
 from typing import Any, Never
 
@@ -25,13 +26,14 @@ _DEFAULTS["bfloat16"] = (1.6e-2, 1e-5)
 _NUMBERS = (int, float, complex, np.number, np.bool_)
 
 
+@cache
 def default_tolerances(actual: str, expected: str) -> tuple[float, float]:
     """torch's (rtol, atol) for two dtypes: the looser of each."""
     for dtype in (actual, expected):
         if dtype not in _DEFAULTS:
             raise UsageError(f"cannot compare values of dtype {dtype}; convert them first")
     first, second = _DEFAULTS[actual], _DEFAULTS[expected]
-    return first if first is second else (max(first[0], second[0]), max(first[1], second[1]))
+    return max(first[0], second[0]), max(first[1], second[1])
 
 
 def checked_limit(name: str, value: Any) -> float:
@@ -79,7 +81,7 @@ def assert_close(
     rules = _Rules(
         limits, equal_nan, allow_subclasses, check_device, check_dtype, check_layout, check_stride
     )
-    reports = list(rules.failures(actual, expected, ""))
+    reports = rules.failures(actual, expected, "")
     if not reports:
         return
     report, failure = reports[0], reports[0].failure
@@ -112,30 +114,27 @@ class _Rules:
     check_layout: bool
     check_stride: bool
 
-    def failures(self, actual: Any, expected: Any, path: str) -> Iterator[Report]:
+    def failures(self, actual: Any, expected: Any, path: str) -> list[Report]:
         __tracebackhide__ = True
         report = None
-        if isinstance(actual, _NUMBERS) and isinstance(expected, _NUMBERS):
+        if type(actual) is np.ndarray and type(expected) is np.ndarray:
+            report = self._arrays(actual, expected, path)
+        elif isinstance(actual, _NUMBERS) and isinstance(expected, _NUMBERS):
             report = self._numbers(actual, expected, path)
         elif getattr(actual, "is_nested", False) and getattr(expected, "is_nested", False):
-            yield from self.failures(actual.unbind(), expected.unbind(), path)
+            return self.failures(actual.unbind(), expected.unbind(), path)
         elif is_array(actual) and is_array(expected):
             report = self._arrays(actual, expected, path)
         elif _is_sequence(actual) and _is_sequence(expected):
             if len(actual) != len(expected):
                 report = _mismatch("shape", "length", len(actual), len(expected), path)
             else:
-                for index, pair in enumerate(zip(actual, expected, strict=True)):
-                    yield from self.failures(*pair, f"{path}[{index}]")
+                pairs = enumerate(zip(actual, expected, strict=True))
+                return [
+                    each for at, pair in pairs for each in self.failures(*pair, f"{path}[{at}]")
+                ]
         elif isinstance(actual, Mapping) and isinstance(expected, Mapping):
-            for key in [*expected, *(key for key in actual if key not in expected)]:
-                item = f"{path}[{key!r}]"
-                if key in actual and key in expected:
-                    yield from self.failures(actual[key], expected[key], item)
-                else:
-                    message = f"actual{item} is {'unexpected' if key in actual else 'missing'}."
-                    failure = Failure("missing output", message)
-                    yield Report("assert_close", status="failed", failure=failure)
+            return self._mappings(actual, expected, path)
         elif actual is None or expected is None:
             if actual is not expected:
                 report = _mismatch("missing output", "type", _kind(actual), _kind(expected), path)
@@ -144,8 +143,20 @@ class _Rules:
                 f"cannot compare actual{path} ({_kind(actual)}) with expected{path} "
                 f"({_kind(expected)}): both must be arrays, numbers, sequences or mappings"
             )
-        if report:
-            yield report
+        return [report] if report else []
+
+    def _mappings(self, actual: Mapping, expected: Mapping, path: str) -> list[Report]:
+        __tracebackhide__ = True
+        reports = []
+        for key in [*expected, *(key for key in actual if key not in expected)]:
+            item = f"{path}[{key!r}]"
+            if key in actual and key in expected:
+                reports += self.failures(actual[key], expected[key], item)
+            else:
+                message = f"actual{item} is {'unexpected' if key in actual else 'missing'}."
+                failure = Failure("missing output", message)
+                reports.append(Report("assert_close", status="failed", failure=failure))
+        return reports
 
     def _numbers(self, actual: Any, expected: Any, path: str) -> Report | None:
         pair = [x.item() if isinstance(x, np.generic) else x for x in (actual, expected)]

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import islice, takewhile
 from math import inf
+from typing import Any
 
 import numpy as np
 
+from ..arrays import to_numpy
 from ..dtypes import FloatFormat
 from .bits import BITS
 from .measure import Errors
@@ -14,11 +16,13 @@ from .tally import WORST, Tally
 
 SAMPLE = 128  # elements of a crowded block that go into the histogram
 _PART = 4096  # elements searched again for each further record
-_MOST_RIVALS = 8
+_MOST_RIVALS = 4
+_SPARSE = 64  # with fewer than one wrong in this many, listing them is cheaper than hitting them
+FlatOf = Callable[[np.ndarray], np.ndarray]  # from positions in a block to those in the tensor
 
 
 @lru_cache(maxsize=16)
-def scattered(length: int, count: int = SAMPLE) -> np.ndarray:
+def _scattered(length: int, count: int) -> np.ndarray:
     """Up to `count` positions below `length`, which fall in step with no tile size."""
     return np.unique((np.arange(count) * 0.6180339887498949 % 1 * length).astype(np.intp))
 
@@ -32,14 +36,8 @@ class Crowds:
         self.relative = self.ulps = -1.0
         self.non_finite_kept = 0
 
-    def add(
-        self,
-        errors: Errors,
-        wrong: np.ndarray,
-        count: int,
-        flat_of: Callable[[np.ndarray], np.ndarray],
-    ) -> None:
-        """Tally a block, and spoil its buffers. `flat_of` turns its positions into the tensor's."""
+    def add(self, errors: Errors, wrong: np.ndarray, count: int, flat_of: FlatOf) -> None:
+        """Tally a block, and spoil its buffers."""
         wrong = wrong.reshape(-1)
         if not errors.largest < inf:
             others = np.greater(wrong, errors.finite().reshape(-1))
@@ -50,11 +48,8 @@ class Crowds:
             if not (count := count - other_count):
                 return
             wrong &= errors.finite().reshape(-1)
-        sample = _sample(wrong, count)
         records = self._relative_records(errors, wrong) + self._absolute_records(errors, wrong)
-        flat = flat_of(np.concatenate([sample, np.array(records, np.intp)]))
-        self.tally.keep(flat[: sample.size], count / sample.size)
-        self.tally.keep(flat[sample.size :])
+        keep(self.tally, sample_of(wrong, count), count, records, flat_of)
 
     def _absolute_records(self, errors: Errors, wrong: np.ndarray) -> list[int]:
         records = []
@@ -82,7 +77,7 @@ class Crowds:
         if not self.form:
             return records
         if relative < 1e30:
-            # An error of n ULP is a relative error of more than n / 2^digits, and at most twice that.
+            # n ULP are a relative error of more than n / 2^digits, and at most twice that.
             scale = 2.0**self.form.digits
             least = errors.absolute.item(at) / max(abs(expected), self.form.smallest_normal) / 2
             least = 0.999 * max(least, self.ulps / scale)
@@ -115,11 +110,24 @@ def _first(marks: np.ndarray, count: int) -> np.ndarray:
     return np.array(positions[1:])
 
 
-def _sample(wrong: np.ndarray, count: int) -> np.ndarray:
-    """About `SAMPLE` of the wrong positions. Listing them all would cost more than the block."""
-    tries = scattered(wrong.size, SAMPLE << (wrong.size // count).bit_length() - 1)
-    hits = tries if count == wrong.size else tries[wrong[tries]]
-    return hits if hits.size >= SAMPLE // 4 else np.flatnonzero(wrong)[scattered(count)]
+def sample_of(wrong: Any, count: int) -> np.ndarray:
+    """About `SAMPLE` of the `count` positions that a NumPy or torch mask marks."""
+    share = len(wrong) // count
+    if share <= _SPARSE and count > SAMPLE:
+        tries = _scattered(len(wrong), SAMPLE << share.bit_length() - 1)
+        hits = tries if count == len(wrong) else tries[to_numpy(wrong[tries])]
+        if hits.size >= SAMPLE // 4:
+            return hits
+    every = np.flatnonzero(wrong) if isinstance(wrong, np.ndarray) else wrong.nonzero()[:, 0]
+    return to_numpy(every[_scattered(count, SAMPLE)])
+
+
+def keep(tally: Tally, sample: np.ndarray, count: int, records: list[int], flat_of: FlatOf) -> None:
+    """Hand over a block's sample of `count` elements, and its records."""
+    unsampled = np.fromiter(set(records).difference(sample.tolist()), np.intp)
+    flat = flat_of(np.concatenate([sample, unsampled]))
+    tally.keep(flat[: sample.size], count / sample.size)
+    tally.keep(flat[sample.size :])
 
 
 def _descending(values: np.ndarray, wrong: np.ndarray) -> Iterator[tuple[int, float]]:

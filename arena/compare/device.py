@@ -1,7 +1,7 @@
 """Comparing torch tensors where they live. Only doubtful and worst elements reach the host."""
 
 from functools import cache
-from math import inf
+from math import inf, prod
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,16 @@ from ..arrays import to_numpy
 from ..dtypes import resolve
 from ..report.difference import Difference
 from .bits import SINGLE
-from .blocks import SMALL, cut
+from .blocks import SMALL, Block, cut
+from .crowd import keep, sample_of
+from .grid import segment_sums
 from .measure import ulp_format
-from .crowd import scattered
 from .tally import WORST, Tally
 from .tolerance import Tolerance
 
 CHUNK = 2**24
+_PART = 4096
+_COPY_UP_TO = 2**16
 _FUSED_FROM = 2**22  # below this, compiling the fused screen costs more than it saves
 _FUSED_DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _DOUBT = 2.0**-20  # far more than the roundings of an error and its allowance
@@ -31,6 +34,12 @@ def _fused_screen() -> Any:
     return torch.cuda.jiterator._create_jit_fn(code, atol=0.0, rtol=0.0)
 
 
+def _can_fuse(actual: torch.Tensor, single: bool) -> bool:
+    is_exact = single or actual.dtype == torch.float64  # the screen widens no further
+    is_worth_it = actual.is_cuda and actual.numel() >= _FUSED_FROM
+    return is_exact and is_worth_it and actual.dtype in _FUSED_DTYPES
+
+
 @np.errstate(all="ignore")
 @torch.no_grad()
 def compare_on_device(
@@ -39,8 +48,7 @@ def compare_on_device(
     """As `compare`, for tensors of rank 1 or more on one device."""
     scan = _DeviceScan(actual, expected, tolerance)
     for block in cut(actual.shape, CHUNK):
-        offset = np.ravel_multi_index([piece.start for piece in block], actual.shape)
-        scan.chunk(actual[block], expected[block], int(offset))
+        scan.chunk(actual[block], expected[block], block)
     return scan.tally.difference(name, tolerance)
 
 
@@ -64,78 +72,105 @@ class _DeviceScan:
         self.dtype = torch.float32 if single else torch.float64
         self.long = any(dtype.kind in "iu" and dtype.itemsize == 8 for dtype in dtypes)
         self.same_dtype = actual.dtype == expected.dtype
-        self.fused = (
-            actual.is_cuda
-            and actual.numel() >= _FUSED_FROM
-            and self.same_dtype
-            and actual.dtype in _FUSED_DTYPES
-            and (single or actual.dtype == torch.float64)
-        )
+        self.is_crowded = False  # the last chunk was, so the screen would clear little
+        self.fused = self.same_dtype and _can_fuse(actual, single)
 
     def suspects(self, actual: torch.Tensor, expected: torch.Tensor) -> torch.Tensor:
         atol, rtol = self.tolerance.atol * (1 - _DOUBT), self.tolerance.rtol * (1 - _DOUBT)
         return _fused_screen()(actual, expected, atol=atol, rtol=rtol)
 
-    def chunk(self, actual: torch.Tensor, expected: torch.Tensor, offset: int) -> None:
-        if self.fused and not self.suspects(actual, expected).amax():
-            return
+    def chunk(self, actual: torch.Tensor, expected: torch.Tensor, block: Block) -> None:
+        offset = int(np.ravel_multi_index([piece.start for piece in block], self.tally.shape))
+        if self.fused and not self.is_crowded:
+            if not (suspects := self.suspects(actual, expected)).amax():
+                return
+            if int(suspects.count_nonzero()) <= SMALL:
+                flat = to_numpy(suspects.reshape(-1).nonzero()[:, 0]) + offset
+                self.tally.add_rejected(flat, self.tolerance)
+                return
+            del suspects
         equal_bits = self.long and self.same_dtype
         if equal_bits and torch.equal(actual.view(torch.int64), expected.view(torch.int64)):
             return
         a, e = actual.to(self.dtype).reshape(-1), expected.to(self.dtype).reshape(-1)
-        error = (a - e).abs_()
-        finite = a.isfinite() & e.isfinite()
-        wrong = self._wrong(a, e, error, finite, offset)
+        error, size = (a - e).abs_(), e.abs()
+        finite = None if error.amax() < inf else a.isfinite() & e.isfinite()
+        wrong = self._wrong(a, e, error, size, finite, offset)
+        del a, e
         count = int(wrong.count_nonzero())
-        if count > SMALL:
-            self._add_many(e, error, wrong, finite, offset)
+        self.is_crowded = count > SMALL
+        if self.is_crowded:
+            mask = None if count == wrong.numel() else wrong.view(torch.uint8)
+            self.tally.grid.add_block(self.tally.counts, block, mask, _segment_sums)
+            self._add_crowd(error, size, wrong, count, finite, offset)
         elif count:
             self.tally.add(to_numpy(wrong.nonzero()[:, 0]) + offset)
 
-    def _wrong(self, a: Any, e: Any, error: Any, finite: Any, offset: int) -> torch.Tensor:
-        tolerance = self.tolerance
-        same = a == e
-        if tolerance.equal_nan:
-            same |= a.isnan() & e.isnan()
-        allowed = e.abs().mul_(tolerance.rtol).add_(tolerance.atol).mul_(1 - _DOUBT)
-        tiny = torch.finfo(self.dtype).tiny
-        suspect = ~(same | (error < allowed.sub_(tiny)))
-        beyond = error > allowed.add_(3 * tiny).mul_(1 + 2 * _DOUBT)
-        wrong = suspect & (beyond | ~finite)
-        doubtful = suspect ^ wrong
+    def _wrong(self, a: Any, e: Any, error: Any, size: Any, finite: Any, offset: int) -> Any:
+        """The mask of wrong elements. `finite` is None if all values and errors are."""
+        tolerance, tiny = self.tolerance, torch.finfo(self.dtype).tiny
+
+        def allowed(share: float, extra: float) -> torch.Tensor:
+            return (size * (tolerance.rtol * share)).add_(tolerance.atol * share + extra)
+
+        wrong = error > allowed(1 + _DOUBT, 2 * tiny)
+        if finite is None and not self.long and wrong.all():
+            return wrong
+        doubtful = (error >= allowed(1 - _DOUBT, -tiny)) & (a != e)
+        if finite is not None:
+            same = a == e
+            if tolerance.equal_nan:
+                same |= a.isnan() & e.isnan()
+            wrong = torch.where(finite, wrong & error.isfinite(), ~same)
+            doubtful &= finite
+        doubtful &= ~wrong
         if self.long:
-            doubtful |= torch.maximum(a.abs(), e.abs()) >= 2.0**53
+            doubtful |= torch.maximum(a.abs(), size) >= 2.0**53
         for at in doubtful.nonzero()[:, 0].split(2**16):
             if at.numel():
                 verdict = tolerance.wrong_among(*self.tally.fetch(to_numpy(at) + offset))
                 wrong[at] = False if verdict is None else torch.from_numpy(verdict).to(at.device)
         return wrong
 
-    def _add_many(self, e: Any, error: Any, wrong: Any, finite: Any, offset: int) -> None:
-        tally = self.tally
-        for part in wrong.nonzero()[:, 0].split(CHUNK // 4):
-            cells = tally.grid.cell_of(part + offset)
-            tally.counts += to_numpy(cells.bincount(minlength=tally.grid.size))
-        others = (wrong & ~finite).nonzero()[:, 0]
-        if others.numel():
-            tally.non_finite += others.numel()
-            tally.keep(to_numpy(others[:WORST]) + offset)
-        del part, others
-        wrong &= finite
-        positions = wrong.nonzero()[:, 0]
-        if not (count := positions.numel()):
-            return
-        picks = torch.from_numpy(scattered(count))
-        tally.keep(to_numpy(positions[picks.to(e.device)]) + offset, count / picks.numel())
-        del positions
-        error.masked_fill_(~wrong, -inf)
-        records = [error.topk(min(WORST, count)).indices]
+    def _add_crowd(
+        self, error: Any, size: Any, wrong: Any, count: int, finite: Any, offset: int
+    ) -> None:
+        if finite is not None:
+            others = (wrong & ~finite).nonzero()[:, 0]
+            if others.numel():
+                self.tally.non_finite += others.numel()
+                self.tally.keep(to_numpy(others[:WORST]) + offset)
+            if not (count := count - others.numel()):
+                return
+            del others
+            wrong &= finite
+        if count < wrong.numel():
+            error.masked_fill_(~wrong, 0)
+        records = [_leaders(error)]
         # In logarithms, so that no quotient overflows.
-        error.log2_().nan_to_num_(nan=-inf, neginf=-inf)
-        size = e.abs().log2_()
-        records.append((error - size).nan_to_num_(nan=-inf).argmax()[None])
+        error.log2_()
         if self.form:
-            power = e.abs().clamp_(min=self.form.smallest_normal).frexp().exponent
+            power = size.clamp(min=self.form.smallest_normal).frexp().exponent
             records.append((error - power).argmax()[None])
+        records.append(error.sub_(size.log2_()).nan_to_num_(nan=-inf).argmax()[None])
         found = torch.cat(records)
-        tally.keep(to_numpy(found[wrong[found]]) + offset)
+        found = found[wrong[found]].tolist()
+        keep(self.tally, sample_of(wrong, count), count, found, lambda at: at + offset)
+
+
+def _leaders(values: torch.Tensor) -> torch.Tensor:
+    """The positions of the largest values. `topk` makes many passes, so it sees just five parts."""
+    parts = values.numel() // _PART
+    tops = values[: parts * _PART].view(parts, _PART).amax(1)
+    starts = tops.topk(min(WORST, parts)).indices * _PART
+    rest = torch.arange(parts * _PART, values.numel(), device=values.device)
+    at = torch.cat([(starts[:, None] + torch.arange(_PART, device=values.device)).ravel(), rest])
+    return at[values[at].topk(min(WORST, at.numel())).indices]
+
+
+def _segment_sums(sums: Any, axis: int, starts: list[int], dtype: np.dtype) -> Any:
+    """On the device, until copying costs less than a launch for each segment."""
+    if prod(sums.shape) <= _COPY_UP_TO:
+        return segment_sums(to_numpy(sums).astype(np.int64), axis, starts, np.dtype(np.int64))
+    parts = sums.tensor_split(starts[1:], axis)
+    return torch.cat([part.sum(axis, keepdim=True, dtype=torch.int32) for part in parts], axis)

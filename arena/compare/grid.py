@@ -1,6 +1,6 @@
 """Counting wrong elements in the cells of an `ErrorMap`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from math import prod
@@ -8,9 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import to_numpy
 from ..report.difference import ErrorMap
 
 _MOST_CELLS = (8, 16, 64)
+SegmentSums = Callable[[Any, int, list[int], np.dtype], Any]
+
+
+def segment_sums(array: np.ndarray, axis: int, starts: list[int], dtype: np.dtype) -> np.ndarray:
+    if abs(array.strides[axis]) <= 16 * array.itemsize:
+        return np.add.reduceat(array, starts, axis, dtype)
+    # Along a slow axis, `reduceat` would walk against the memory order.
+    parts = np.split(array, starts[1:], axis) if len(starts) > 1 else [array]
+    return np.concatenate([np.add.reduce(part, axis, dtype, keepdims=True) for part in parts], axis)
 
 
 class Grid:
@@ -25,8 +35,8 @@ class Grid:
         self.cells = tuple(-(-n // step) for n, step in zip(self.extent, self.cell, strict=True))
         self.size = prod(self.cells)
 
-    def cell_of(self, flat: Any) -> Any:
-        """The flat cell of each flat index, for NumPy or torch."""
+    def _cell_of(self, flat: np.ndarray) -> np.ndarray:
+        """The flat cell of each flat index."""
         if self.cell == (1, 1, 1):
             return flat
         _, rows, columns = self.extent
@@ -35,12 +45,16 @@ class Grid:
         return cell * self.cells[2] + flat % columns // self.cell[2]
 
     def count(self, flat: np.ndarray) -> np.ndarray:
-        return np.bincount(self.cell_of(flat), minlength=self.size)
+        return np.bincount(self._cell_of(flat), minlength=self.size)
 
     def add_block(
-        self, counts: np.ndarray, block: Sequence[slice], mask: np.ndarray | None
+        self,
+        counts: np.ndarray,
+        block: Sequence[slice],
+        mask: Any,
+        add_up: SegmentSums = segment_sums,
     ) -> None:
-        """Add to `counts` the mask of one block in the tensor's own axes, or the whole block."""
+        """Add to `counts` one block's uint8 mask, in the tensor's own axes. None is all ones."""
         *leading, rows, columns = [slice(0, 1)] * (3 - len(block)) + list(block)
         where, edges = zip(
             self._slices_by_cell(leading),
@@ -52,12 +66,13 @@ class Grid:
             deep, high, wide = ([b - a for a, b in pairwise(along)] for along in edges)
             sums = np.array([[[d * h] for h in high] for d in deep]) * wide
         else:
-            sums, most = mask.view(np.uint8).reshape([along[-1] for along in edges]), 1
-            for axis in sorted(range(3), key=lambda axis: -sums.strides[axis]):
+            sums, most = mask.reshape([along[-1] for along in edges]), 1
+            strides = getattr(sums, "strides", (2, 1, 0))
+            for axis in sorted(range(3), key=lambda axis: -strides[axis]):
                 if len(starts := edges[axis][:-1]) < sums.shape[axis]:
                     most *= min(sums.shape[axis], self.cell[axis])
-                    sums = _segment_sums(sums, axis, starts, np.min_scalar_type(most))
-        counts.reshape(self.cells)[where] += sums.astype(counts.dtype, copy=False)
+                    sums = add_up(sums, axis, starts, np.min_scalar_type(most))
+        counts.reshape(self.cells)[where] += to_numpy(sums).astype(counts.dtype)
 
     def _slices_by_cell(self, leading: list[slice]) -> tuple[Any, list[int]]:
         if len(leading) == 1:
@@ -78,14 +93,6 @@ def _by_cell(piece: slice, step: int) -> tuple[slice, list[int]]:
     length = piece.stop - piece.start
     edges = [0, *range(step - piece.start % step, length, step), length]
     return slice(piece.start // step, (piece.stop - 1) // step + 1), edges
-
-
-def _segment_sums(array: np.ndarray, axis: int, starts: list[int], dtype: np.dtype) -> np.ndarray:
-    if abs(array.strides[axis]) <= 16 * array.itemsize:
-        return np.add.reduceat(array, starts, axis, dtype)
-    # Along a slow axis, `reduceat` would walk against the memory order.
-    parts = np.split(array, starts[1:], axis) if len(starts) > 1 else [array]
-    return np.concatenate([np.add.reduce(part, axis, dtype, keepdims=True) for part in parts], axis)
 
 
 grid_for = lru_cache(maxsize=256)(Grid)

@@ -72,10 +72,11 @@ def compare_within(
         dtype = tolerance.working_dtype(actual.dtype, expected.dtype)
         return _scan([actual, expected], dtype, tolerance, name)
     a, e = actual.ravel(), expected.ravel()
-    if not a.size or (wrong := tolerance.wrong_among(a, e)) is None:
+    if not a.size or (wrong := tolerance.wrong(a, e, errors := Errors(a, e))) is None:
         return None
     [flat] = wrong.nonzero()
-    return Sample(flat, a[flat], e[flat]).difference(actual.shape, name, tolerance)
+    sample = Sample(flat, a, e, errors) if flat.size == a.size else Sample(flat, a[flat], e[flat])
+    return sample.difference(actual.shape, name, tolerance)
 
 
 @np.errstate(all="ignore")

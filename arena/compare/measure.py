@@ -4,11 +4,13 @@ from functools import cache
 
 import numpy as np
 
-from ..dtypes import FloatFormat, format_of, is_float
+from ..dtypes import FORMATS, FloatFormat, format_of, is_float
 from .bits import BITS, DOUBLE, SINGLE, peak, widen
 from .blocks import ALLOCATE, SMALL, Block, Buffers, Walk, borrow_scratch
 
 _LONG = {np.dtype(f"{order}{kind}8") for order in "<>" for kind in "iu"}
+# Ufuncs take arrays sooner than numbers, which shows on small inputs.
+_SMALLEST_NORMAL = {name: np.array(form.smallest_normal) for name, form in FORMATS.items()}
 _EXPONENT = {4: np.array(0xFF << 23, BITS[4]), 8: np.array(0x7FF << 52, BITS[8])}
 
 
@@ -72,7 +74,7 @@ class Errors:
             high, other_low = _split(expected)
             error -= high
             error += low - other_low
-        self.absolute = np.abs(error, error)
+        self.absolute = error = np.abs(error, buffers.error)
         self.largest = error.item(error.argmax())
 
     def finite(self) -> np.ndarray:
@@ -94,16 +96,14 @@ class Errors:
         return same
 
     def relative(self) -> np.ndarray:
-        sizes = self.take_sizes()
-        return np.divide(self.absolute, sizes, sizes)
+        return np.divide(self.absolute, self.take_sizes(), self.buffers.spare)
 
     def ulps(self, form: FloatFormat | None) -> np.ndarray:
         """The errors in steps of `form` at the expected value."""
         if form is None:
             return self.absolute
-        steps = self._powers(form)
-        np.divide(self.absolute, steps, steps)
-        return np.multiply(steps, _operands(form, steps.dtype)[1], steps)
+        shares = np.divide(self.absolute, self._powers(form), self.buffers.spare)
+        return np.multiply(shares, _steps_in_octave(form.digits, shares.dtype), self.buffers.spare)
 
     def ulp_order(self, form: FloatFormat) -> np.ndarray:
         """Integers that rise with `ulps` where that is large, and cannot overflow."""
@@ -116,14 +116,13 @@ class Errors:
         bits = np.bitwise_and(self.expected.view(BITS[size]), _EXPONENT[size], out)
         powers = bits.view(self.expected.dtype)
         if out is None:
-            return np.maximum(powers, _operands(form, powers.dtype)[0], out=powers)
+            return np.maximum(powers, _SMALLEST_NORMAL[form.name])
         return powers.clip(form.smallest_normal, np.inf, powers)  # vectorised, unlike `maximum`
 
 
 @cache
-def _operands(form: FloatFormat, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
-    """The smallest normal number and the steps in a power of two. Ufuncs take arrays sooner."""
-    return np.array(form.smallest_normal, dtype), np.array(2.0 ** (form.digits - 1), dtype)
+def _steps_in_octave(digits: int, dtype: np.dtype) -> np.ndarray:
+    return np.array(2.0 ** (digits - 1), dtype)
 
 
 @np.errstate(all="ignore")

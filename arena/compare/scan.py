@@ -44,7 +44,11 @@ class Scan:
             self.unscreened = 7
         if suspects is not None and np.count_nonzero(suspects) <= SMALL:
             self.unscreened = 0
-            self._add_few(block, np.flatnonzero(suspects), self.tolerance)
+            flat = self._flat(block, np.flatnonzero(suspects))
+            if self.tolerance:
+                self.tally.add_rejected(flat, self.tolerance)
+            elif flat.size:
+                self.tally.add(flat)
             return
         buffers = scratch.buffers(actual.shape, self.dtype)
         errors = Errors(actual, expected, buffers)
@@ -55,9 +59,9 @@ class Scan:
         if wrong is None:
             return
         if (count := int(np.count_nonzero(wrong))) <= SMALL:
-            self._add_few(block, np.flatnonzero(wrong), None)
+            self.tally.add(self._flat(block, np.flatnonzero(wrong)))
             return
-        mask = None if count == wrong.size else wrong.transpose(self.axes)
+        mask = None if count == wrong.size else wrong.view(np.uint8).transpose(self.axes)
         self.tally.grid.add_block(self.tally.counts, [block[axis] for axis in self.axes], mask)
         self.crowds.add(errors, wrong, count, partial(self._flat, block))
 
@@ -66,13 +70,3 @@ class Scan:
         at = np.unravel_index(positions, [piece.stop - piece.start for piece in block])
         index = [at[axis] + block[axis].start for axis in self.axes]
         return np.ravel_multi_index(index, self.tally.shape)
-
-    def _add_few(self, block: Block, positions: np.ndarray, judge: Tolerance | None) -> None:
-        if not positions.size:
-            return
-        flat = self._flat(block, positions)
-        if judge:
-            if (wrong := judge.wrong_among(*self.tally.fetch(flat))) is None:
-                return
-            flat = flat[wrong]
-        self.tally.add(flat)

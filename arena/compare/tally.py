@@ -1,8 +1,9 @@
 """The statistics of wrong elements: the one place where a `Difference` is made."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import pairwise
 from math import inf, isfinite
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,22 +20,36 @@ _BIN_EDGES = 2.0 ** np.arange(64)
 Fetch = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # actual and expected at flat indices
 
 
+class Totals(NamedTuple):
+    wrong: int
+    non_finite: int
+    counts: np.ndarray  # in each cell of the grid
+    histogram: list[int]
+
+
 class Sample:
     """Some wrong elements, measured. Errors are 0 where a value is not finite."""
 
     __slots__ = ("actual", "errors", "expected", "finite", "flat", "rank", "relative", "ulps")
 
-    def __init__(self, flat: np.ndarray, actual: np.ndarray, expected: np.ndarray) -> None:
+    def __init__(
+        self,
+        flat: np.ndarray,
+        actual: np.ndarray,
+        expected: np.ndarray,
+        errors: Errors | None = None,
+    ) -> None:
         self.flat, self.actual, self.expected = flat, actual, expected
-        errors = Errors(actual, expected)
+        errors = errors or Errors(actual, expected)
         self.errors, self.rank, self.finite = errors.absolute, -errors.absolute, None
         self.relative = errors.relative()
         self.ulps = errors.ulps(ulp_format(actual.dtype, expected.dtype))
         if not errors.largest < inf:
             self.finite = errors.finite()
-            self.rank[~self.finite] = -inf
+            others = ~self.finite
+            self.rank[others] = -inf
             for values in (self.errors, self.relative, self.ulps):
-                values[~self.finite] = 0
+                values[others] = 0
 
     def worst(self) -> np.ndarray:
         if self.rank.size <= 256:
@@ -44,10 +59,7 @@ class Sample:
 
     def record_holders(self) -> np.ndarray:
         records = [values.argmax() for values in (self.errors, self.relative, self.ulps)]
-        return self.flat[np.append(self.worst(), records)]
-
-    def non_finite(self) -> int:
-        return 0 if self.finite is None else self.flat.size - int(np.count_nonzero(self.finite))
+        return self.flat[sorted({*self.worst().tolist(), *records})]
 
     def histogram(self, weights: np.ndarray | None = None) -> np.ndarray:
         bins = _BIN_EDGES.searchsorted(self.ulps)
@@ -56,10 +68,14 @@ class Sample:
         return np.bincount(bins, weights)
 
     def difference(
-        self, shape: tuple[int, ...], name: str, tolerance: Tolerance | None
+        self,
+        shape: tuple[int, ...],
+        name: str,
+        tolerance: Tolerance | None,
+        totals: Totals | None = None,
     ) -> Difference:
-        """The difference of a tensor in which just these elements are wrong."""
-        worst, backwards = [], shape[::-1]
+        """The difference of a tensor. Without `totals`, just these elements are wrong."""
+        worst, backwards, grid = [], shape[::-1], grid_for(shape)
         for at in self.worst().tolist():
             flat, index = self.flat.item(at), []
             for length in backwards:
@@ -69,27 +85,31 @@ class Sample:
             actual, expected = +self.actual.item(at), +self.expected.item(at)
             allowed = tolerance.allowed(expected) if tolerance and isfinite(expected) else None
             worst.append(Element(tuple(index[::-1]), actual, expected, allowed, {}))
-        grid = grid_for(shape)
         relative = peak(self.relative)
         if relative != relative:  # a mask may blame a 0 that was expected
             relative = peak(np.nan_to_num(self.relative, posinf=inf))
+        if totals:
+            wrong, non_finite, counts, histogram = totals
+        else:
+            counts, histogram = grid.count(self.flat), self.histogram().tolist()
+            wrong, non_finite = self.flat.size, self.flat.size - sum(histogram)
         return Difference(
             name,
             shape,
             name_of(self.actual.dtype),
-            self.flat.size,
+            wrong,
             peak(self.errors),
             relative,
             peak(self.ulps),
-            self.non_finite(),
+            non_finite,
             worst,
-            grid.as_map(grid.count(self.flat)),
-            self.histogram().tolist(),
+            grid.as_map(counts),
+            histogram,
         )
 
 
 class Tally:
-    """Gathers the wrong elements of a large tensor in bounded memory.
+    """Gathers the wrong elements of a large tensor in bounded memory, each at most once.
 
     A few are added one by one. Whoever sees a crowd counts it in `counts` and `non_finite`, and
     keeps only those that may be records, with a weighted sample for the histogram.
@@ -108,6 +128,10 @@ class Tally:
         self._added.append(flat)
         self._wait_for_more(flat.size)
 
+    def add_rejected(self, suspects: np.ndarray, tolerance: Tolerance) -> None:
+        if suspects.size and (wrong := tolerance.wrong_among(*self.fetch(suspects))) is not None:
+            self.add(suspects[wrong])
+
     def keep(self, flat: np.ndarray, weight: float = 0.0) -> None:
         """Remember counted elements that stand for `weight` elements each in the histogram."""
         self._kept.append((flat, weight))
@@ -124,43 +148,32 @@ class Tally:
         if not self._kept:
             if not self._added:
                 return None
-            return self._sample(self._added).difference(self.shape, name, tolerance)
-        difference = self._digest().difference(self.shape, name, tolerance)
-        difference.wrong, difference.non_finite = int(self.counts.sum()), self.non_finite
-        difference.map = self.grid.as_map(self.counts)
+            flat = np.concatenate(self._added)
+            flat.sort()
+            return Sample(flat, *self.fetch(flat)).difference(self.shape, name, tolerance)
+        sample = self._digest()
         # Rounding the running total keeps the sum of estimated counts right.
-        totals = [0, *map(round, self._histogram.cumsum().tolist())]
-        difference.ulp_histogram = [b - a for a, b in pairwise(totals) if a < totals[-1]]
-        return difference
+        running = [0, *self._histogram.cumsum().round().astype(np.int64).tolist()]
+        histogram = [b - a for a, b in pairwise(running[: running.index(running[-1]) + 1])]
+        totals = Totals(int(self.counts.sum()), self.non_finite, self.counts, histogram)
+        return sample.difference(self.shape, name, tolerance, totals)
 
     def _wait_for_more(self, count: int) -> None:
         self._waiting += count
         if self._waiting > SMALL:
-            self._digest()
-
-    def _sample(self, parts: Sequence[np.ndarray]) -> Sample:
-        flat = np.concatenate(parts)
-        flat.sort()
-        return Sample(flat, *self.fetch(flat))
+            self._kept = [(self._digest().record_holders(), 0.0)]
+            self._added, self._waiting = [], 0
 
     def _digest(self) -> Sample:
-        """Move what waits into the totals. Returns the elements that hold the records."""
-        holders = []
-        if self._added:
-            sample = self._sample(self._added)
-            self.counts += self.grid.count(sample.flat)
-            self.non_finite += sample.non_finite()
-            holders += self._absorb(sample, None)
-        if self._kept:
-            parts, weights = zip(*self._kept, strict=True)
-            flat, inverse = np.unique(np.concatenate(parts), return_inverse=True)
-            each = np.bincount(inverse, np.repeat(weights, [part.size for part in parts]))
-            holders += self._absorb(Sample(flat, *self.fetch(flat)), each)
-        flat = np.array(sorted(set(holders)))
-        self._added, self._kept, self._waiting = [], [(flat, 0.0)], 0
-        return self._sample([flat])
-
-    def _absorb(self, sample: Sample, weights: np.ndarray | None) -> list[int]:
-        histogram = sample.histogram(weights)
+        """Count what waits into the totals, and return it measured."""
+        parts, weights = zip(*((flat, 1.0) for flat in self._added), *self._kept, strict=True)
+        flat = np.concatenate(parts)
+        order = flat.argsort(kind="stable")  # of equal errors, the first are shown
+        sample = Sample(ordered := flat[order], *self.fetch(ordered))
+        if added := sum(part.size for part in self._added):
+            self.counts += self.grid.count(flat[:added])
+            if sample.finite is not None:
+                self.non_finite += added - int(np.count_nonzero(sample.finite[order < added]))
+        histogram = sample.histogram(np.array(weights).repeat([part.size for part in parts])[order])
         self._histogram[: histogram.size] += histogram
-        return sample.record_holders().tolist()
+        return sample

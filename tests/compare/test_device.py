@@ -11,6 +11,7 @@ from arena.compare.tolerance import Tolerance
 from arena.dtypes import DTYPES
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+PLACES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
 def on(where, array):
@@ -18,10 +19,10 @@ def on(where, array):
     return bits.view(getattr(torch, array.dtype.name))
 
 
-@pytest.mark.parametrize("where", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("where", PLACES)
 @pytest.mark.parametrize("name", DTYPES)
 def test_it_reports_what_the_host_does(name, where, monkeypatch):
-    for constant, value in [("CHUNK", 100), ("SMALL", 10), ("_FUSED_FROM", 0)]:
+    for constant, value in [("CHUNK", 100), ("SMALL", 10), ("_FUSED_FROM", 0), ("_PART", 8)]:
         monkeypatch.setattr(device, constant, value)
     rng = np.random.default_rng(0)
     for turn, (atol, rtol) in enumerate(TOLERANCES):
@@ -31,10 +32,40 @@ def test_it_reports_what_the_host_does(name, where, monkeypatch):
         ours = device.compare_on_device(on(where, a).T, on(where, e).T, tolerance, "")
         assert bool(ours) == bool(theirs)
         if theirs:
-            assert (ours.wrong, ours.non_finite) == (theirs.wrong, theirs.non_finite)
-            assert (ours.map, ours.ulp_histogram) == (theirs.map, theirs.ulp_histogram)
-            for field in ("max_abs", "max_rel", "max_ulp"):
-                assert getattr(ours, field) == pytest.approx(getattr(theirs, field), rel=1e-4)
+            assert_alike(ours, theirs)
+            assert ours.ulp_histogram == theirs.ulp_histogram
+
+
+@pytest.mark.parametrize("where", PLACES)
+@pytest.mark.parametrize("share", [0, 1e-4, 0.2, 1])
+@pytest.mark.parametrize("shape", [(150_001,), (300, 501), (7, 11, 43, 47), (40_000, 3)])
+def test_crowds_and_strays_behind_the_screen(shape, share, where, monkeypatch):
+    for constant, value in [("CHUNK", 2**16), ("_COPY_UP_TO", 500), ("_FUSED_FROM", 0)]:
+        monkeypatch.setattr(device, constant, value)
+    if where == "cpu":  # only a GPU compiles the real screen
+        monkeypatch.setattr(device, "_fused_screen", lambda: unfused_screen)
+        monkeypatch.setattr(device, "_can_fuse", lambda *_: True)
+    rng = np.random.default_rng(2)
+    e = rng.standard_normal(shape).astype("float32")
+    a = e + (rng.random(shape) < share) * rng.uniform(1, 2, shape).astype("float32")
+    a.flat[-1], e.flat[-1] = (1.5, 1) if share < 1 else (9, 1)  # a tie, which the screen suspects
+    ours = device.compare_on_device(on(where, a), on(where, e), Tolerance(0.5, 0, False), "")
+    theirs = compare(a, e, atol=0.5)
+    assert bool(ours) == bool(theirs) == bool(share)
+    if share:
+        assert_alike(ours, theirs)
+        assert ours.worst == theirs.worst
+        assert sum(ours.ulp_histogram) == ours.wrong
+
+
+def unfused_screen(a, e, atol, rtol):
+    return (~((a == e) | ((a - e).abs() < atol + rtol * e.abs()))).to(a.dtype)
+
+
+def assert_alike(ours, theirs):
+    assert (ours.wrong, ours.non_finite, ours.map) == (theirs.wrong, theirs.non_finite, theirs.map)
+    for field in ("max_abs", "max_rel", "max_ulp"):
+        assert getattr(ours, field) == pytest.approx(getattr(theirs, field), rel=1e-4)
 
 
 @needs_gpu

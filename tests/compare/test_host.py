@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import torch
 from awkward_values import TOLERANCES, awkward_pair
 
 from arena.compare import (
@@ -179,6 +180,59 @@ def test_a_large_report():
     before = repr(difference)
     actual[:] = 0
     assert repr(difference) == before
+
+
+FAULTS = {
+    "junk": lambda e, rng: rng.standard_normal(e.shape),
+    "a factor": lambda e, rng: e * 1.1,
+    "zeros": lambda e, rng: e * 0,
+    "a tenth": lambda e, rng: e + (rng.random(e.shape) < 0.1),
+    "about the limit": lambda e, rng: e + rng.standard_normal(e.shape) * 2e-3,
+    "half NaN": lambda e, rng: np.where(rng.random(e.shape) < 0.5, np.nan, e + rng.random(e.shape)),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("name", ["float64", "float32", "float16", "bfloat16"])
+def test_crowded_blocks_keep_every_record(name, fault):
+    rng = np.random.default_rng(4)
+    expected = rng.standard_normal((3, 401, 257)).astype(DTYPES[name])
+    e = expected.astype(float)
+    actual = FAULTS[fault](e, rng).astype(expected.dtype)
+    errors = np.abs(actual.astype(float) - e)
+    wrong = ~(errors <= 2**-10 + 2**-12 * np.abs(e))
+    difference = compare(actual, expected, atol=2**-10, rtol=2**-12)
+    check_statistics(difference, actual, expected, wrong)
+    finite = wrong & np.isfinite(errors)
+    with np.errstate(all="ignore"):
+        assert difference.max_rel == pytest.approx((errors / np.abs(e))[finite].max(), rel=1e-6)
+    if not difference.non_finite:
+        shown = [errors[element.index] for element in difference.worst]
+        assert shown == pytest.approx(np.sort(errors[wrong])[:-6:-1], rel=1e-6)
+
+
+@pytest.mark.parametrize("flush", [False, True])
+def test_every_finite_float16_is_widened_exactly(flush):
+    halves = np.arange(2**16, dtype="u2").view("float16")
+    halves = halves[np.isfinite(halves)]
+    singles = halves.astype("float32")
+    torch.set_flush_denormal(flush)
+    try:
+        assert compare(halves, singles) is None
+        assert compare(halves, np.zeros_like(singles)).wrong == halves.size - 2
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@pytest.mark.parametrize("step", [2, 3, 4, 8, -2])
+@pytest.mark.parametrize("name", ["float16", "float8_e5m2"])
+def test_the_gaps_of_stepped_arrays_do_not_count(name, step):
+    expected = np.ones((3, 2000), DTYPES[name])
+    actual = np.full((3, 2000 * abs(step)), np.nan, expected.dtype)[:, ::step]
+    actual[:] = 1
+    assert compare(actual, expected) is None
+    actual[0, 0] = actual[1, 999] = actual[1, -1] = 2
+    assert compare(actual, expected).wrong == 3
 
 
 def test_empty_and_broadcast_arrays():
