@@ -1,6 +1,7 @@
 """Every value of a dtype, through a kernel of one input that works element by element."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,7 @@ from .fault import Fault
 from .lab import Lab, Outcome
 from .launch import Launch
 from .tally import Tally
-from .trial import Trial
+from .trial import ANY_VALUE, Trial
 
 _RANGES = 16  # that the report gives the largest error for
 _CHUNK = 2**19  # neighbouring float32 values: a sixteenth of the way to the next power of two
@@ -27,8 +28,12 @@ _MAX_CALLS = 2**20
 
 class EveryValue:
     def __init__(self, lab: Lab, tally: Tally, space: Space, example: Trial) -> None:
-        self.lab, self.tally, self.subject, self.example = lab, tally, lab.subject, example
+        self.lab, self.tally, self.subject = lab, tally, lab.subject
         self.key, self.draw = next(iter(space.draws.items()))
+        is_unasked = self.subject.tolerance and not self.subject.options.exhaustive
+        self.pattern = {self.key: ANY_VALUE if is_unasked else "every value"}
+        self.example = replace(example, source=copy(example.source))
+        self.example.source.probe = replace(example.probe, values=self.pattern)
         self.name, self.dtype = example.inputs[0], self.draw.dtype
         self.bits = np.dtype(f"u{self.dtype.itemsize}")
         self.count = 2 ** (8 * self.dtype.itemsize)
@@ -128,7 +133,7 @@ class EveryValue:
             return self._run_halves(values, bucket)
         except Fault as fault:
             # As an ordinary trial, it can be shrunk and replayed.
-            probe = Probe(self.sizes, {self.key: "every value"}, given={self.key: full})
+            probe = Probe(self.sizes, self.pattern, given={self.key: full})
             outcome = self.lab.run(self.subject.trial(probe))
             flaky = Fault("intermittent", f"One of two calls failed: {fault.message}")
             return outcome if outcome.fault else replace(outcome, score=None, fault=flaky)

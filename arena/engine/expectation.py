@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +18,7 @@ from ..scope import Scope
 from .baseline import Baseline
 from .fault import Fault
 from .subject import Subject
-from .trial import Trial, run_step
+from .trial import ANY_VALUE, Trial, run_step
 
 if TYPE_CHECKING:
     from ..budget import Budget
@@ -38,27 +39,42 @@ class Score:
     max_abs: float = 0.0
     max_ulp: float = 0.0
     flushed: bool = False
+    ordinary_ulp: float = 0.0  # as in `Accuracy`
+
+
+@cache  # pydantic is slow to say that an attribute is missing
+def _expectation_type(case: type[TestCase]) -> type[Expectation] | None:
+    return getattr(case, "expectation_type", None)
+
+
+def _largest_step(result: np.ndarray) -> float:
+    """One ULP of the largest finite value."""
+    if not dtypes.is_float(result.dtype):
+        return 1.0
+    form, sizes = dtypes.format_of(result.dtype), np.abs(dtypes.widen(result))
+    largest = np.max(sizes, where=sizes < np.inf, initial=form.smallest_normal)
+    return math.ldexp(1, math.frexp(largest)[1] - form.digits)
 
 
 class Expectation:
     def __new__(cls, subject: Subject, trial: Trial, tensors: Outputs | None = None) -> Expectation:
         # A gradient has more right answers, whoever asks for its expectation.
-        return super().__new__(getattr(trial.case, "expectation_type", cls))
+        return super().__new__(_expectation_type(type(trial.case)) or cls)
 
     def __init__(self, subject: Subject, trial: Trial, tensors: Outputs | None = None) -> None:
         self.subject, self.trial = subject, trial
         self.baseline = baseline = Baseline(subject, trial)
-        baseline.arguments |= tensors or {}
+        if tensors:
+            baseline.arguments |= tensors
         self.references = baseline.evaluate()
-        self.dtypes = {name: baseline.dtype_of(name, r) for name, r in self.references.items()}
-        self.rounded = {
-            name: reference
-            if (dtype := self.dtypes[name]) is None
-            else dtypes.narrow(reference, dtype)
-            for name, reference in self.references.items()
-        }
-        excluded = [name for key in subject.excluded for name in baseline.select(key)]
-        self.judged = [name for name in self.references if name not in excluded]
+        self.dtypes: dict[str, np.dtype | None] = {}
+        self.rounded: dict[str, np.ndarray] = {}
+        for name, reference in self.references.items():
+            self.dtypes[name] = dtype = baseline.dtype_of(name, reference)
+            self.rounded[name] = reference if dtype is None else dtypes.narrow(reference, dtype)
+        self.judged = list(self.references)
+        for key in subject.excluded:
+            self.judged = [name for name in self.judged if name not in baseline.select(key)]
         if not self.judged:
             raise UsageError(f"no output of {trial.op.type} is left to check")
         self.calls = 0
@@ -129,6 +145,10 @@ class Expectation:
         if self.subject.tolerance:
             score.method = "stated"
             wrong = self._past_tolerance(actual, rounded, max_abs, score)
+            if wrong is not None and ANY_VALUE in self.trial.probe.values.values():
+                excused = wrong & ~self._past_budget(name, actual, Score())[0]
+                if excused.any():
+                    return self._wrong(name, np.where(excused, rounded, actual), score)
             if max_ulp > _FEW_ULP and wrong is None:
                 near_zero = np.abs(dtypes.widen(rounded)) <= self.subject.tolerance[0]
                 max_ulp = largest_errors(np.where(near_zero, rounded, actual), rounded)[1]
@@ -140,6 +160,9 @@ class Expectation:
             if max_ulp > _FEW_ULP and dtypes.is_float(rounded.dtype) and not wrong.any():
                 max_abs, max_ulp = self._telling_errors(name, actual)
         score.max_abs, score.max_ulp = max(score.max_abs, max_abs), max(score.max_ulp, max_ulp)
+        if max_ulp > score.ordinary_ulp and self.trial.probe.is_ordinary:
+            scaled = min(max_ulp, max_abs / _largest_step(rounded))
+            score.ordinary_ulp = max(score.ordinary_ulp, scaled)
         return wrong
 
     def _telling_errors(self, name: str, actual: np.ndarray) -> tuple[float, float]:

@@ -63,14 +63,12 @@ class Search:
             yield lambda: saved
 
     def _every_value(self) -> Outcome | None:
-        subject, sweep = self.subject, None
-        on_request = subject.options.exhaustive
-        by_default = subject.options.effort != "quick" and not subject.tolerance
-        if self.space and self.passed and (on_request or by_default):
+        options, sweep = self.subject.options, None
+        if self.space and self.passed:
             is_narrow = all(draw.dtype.itemsize <= 2 for draw in self.space.draws.values())
-            if on_request or is_narrow:
+            if options.exhaustive or (is_narrow and options.effort != "quick"):
                 sweep = EveryValue.of(self.lab, self.tally, self.space, self.passed.trial)
-        if subject.options.exhaustive and not sweep:
+        if options.exhaustive and not sweep:
             self.lab.notes.add(_NOT_EXHAUSTIVE)
         return sweep.first_failure() if sweep else None
 

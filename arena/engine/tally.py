@@ -4,6 +4,7 @@ from ..errors import UnsupportedError, UsageError
 from ..probes.layouts import DENSE
 from ..report.model import Report
 from .expectation import Expectation, Score
+from .trial import Trial
 
 _METHODS = ("exact", "custom", "stated", "traced", "sampled")  # the last one used is reported
 _NEXT_TO_NOTHING = 0.02
@@ -21,7 +22,7 @@ class Tally:
         left_out[reason] = left_out.get(reason, 0) + count
 
     def add(self, expected: Expectation, score: Score) -> None:
-        coverage, accuracy, trial = self.report.coverage, self.report.accuracy, expected.trial
+        coverage, trial = self.report.coverage, expected.trial
         elements = sum([expected.references[name].size for name in expected.judged])
         coverage.trials += 1
         coverage.calls += expected.calls
@@ -38,18 +39,25 @@ class Tally:
         for pattern in trial.probe.values.values():
             if pattern not in coverage.values:
                 coverage.values.append(pattern)
+        if score.method != "exact":
+            self._add_errors(trial, score)
+        largest = max([0] + [trial.tensors[name].size for name in trial.inputs])
+        size = 1 << largest.bit_length() >> 1  # rounded down to a power of two
+        if score.used > self._by_size.get(size, -1.0):
+            self._by_size[size] = float(score.used)
+            self.report.accuracy.by_size = sorted(self._by_size.items())
+
+    def _add_errors(self, trial: Trial, score: Score) -> None:
+        accuracy = self.report.accuracy
         if _METHODS.index(score.method) > _METHODS.index(accuracy.method):
             accuracy.method, accuracy.method_reason = score.method, score.reason
         accuracy.max_abs = max(accuracy.max_abs, float(score.max_abs))
         accuracy.max_ulp = max(accuracy.max_ulp, float(score.max_ulp))
+        if score.max_abs:
+            ordinary_abs = float(score.max_abs) if trial.probe.is_ordinary else 0.0
+            accuracy.ordinary_abs = max(accuracy.ordinary_abs or 0.0, ordinary_abs)
+            accuracy.ordinary_ulp = max(accuracy.ordinary_ulp or 0.0, float(score.ordinary_ulp))
         accuracy.budget_used = max(accuracy.budget_used, float(score.used))
-        size = (
-            1
-            << max([trial.tensors[name].size for name in trial.inputs], default=0).bit_length()
-            >> 1
-        )
-        self._by_size[size] = max(self._by_size.get(size, 0.0), float(score.used))
-        accuracy.by_size = sorted(self._by_size.items())
 
     def check_enough_was_judged(self) -> None:
         report, coverage = self.report, self.report.coverage

@@ -21,6 +21,10 @@ from . import hints
 
 Result = TypeVar("Result")
 
+# The pattern of values that Arena tries unasked although a tolerance is stated. That was chosen
+# for other values, and may be below one step of a large result, so the budget must object too.
+ANY_VALUE = "any value"
+
 
 @dataclass(slots=True)
 class Trial:

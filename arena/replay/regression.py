@@ -8,7 +8,7 @@ from typing import Any
 from ..compare import identical
 from ..domain import LeftOut
 from ..engine.subject import Subject
-from ..engine.trial import Trial
+from ..engine.trial import ANY_VALUE, Trial
 from ..errors import UsageError
 from ..probes.probe import Probe
 from . import calls
@@ -76,7 +76,7 @@ def _example(subject: Subject, trial: Trial) -> dict[str, Any] | None:
         return None
     choices = {
         "sizes": {n: int(size) for n, size in probe.sizes.items() if n in trial.source.sizes},
-        "values": {key: name for key, name in probe.values.items() if key not in given},
+        "values": {k: v for k, v in probe.values.items() if k not in given or v == ANY_VALUE},
         "layouts": dict(probe.layouts),
         "broadcast": dict(probe.broadcast),
         "given": {key: values.tolist() for key, values in given.items()},

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..engine.subject import Subject
-from ..engine.trial import Trial
+from ..engine.trial import ANY_VALUE, Trial
 from ..errors import UsageError
 from ..probes import layouts
 from ..probes.probe import Probe
@@ -68,7 +68,7 @@ def is_allowed(probe: Probe, space: Space | None, subject: Subject) -> bool:
     if space is None:
         return not (probe.values or probe.layouts or probe.given)
     far = [layouts.FAR] if subject.options.huge_offsets else []
-    swept = ["every value"] if subject.options.exhaustive or not subject.tolerance else []
+    swept = ["every value"] if subject.options.exhaustive or not subject.tolerance else [ANY_VALUE]
     return all(
         layout == layouts.DENSE or (name in space.layouts and layout in space.layouts[name] + far)
         for name, layout in probe.layouts.items()

@@ -34,16 +34,46 @@ def test_the_value_that_matters_survives():
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
-@pytest.mark.parametrize("bits", [0x3A37, 0xD4C1])
-def test_one_wrong_value_among_all_of_a_narrow_dtype(dtype, bits):
+@pytest.mark.parametrize(
+    ("bits", "stated"), [(0x3A37, {}), (0xD4C1, {"abs_error": 0.02}), (0x3A37, {"rel_error": 0.02})]
+)
+def test_one_wrong_value_among_all_of_a_narrow_dtype(dtype, bits, stated):
     def right(x):
         return np.arctan(wide(x)).astype(x.dtype)
 
     def wrong(x):
-        return np.where(x.view(np.uint16) == bits, -right(x), right(x))
+        return np.where(x.view(np.uint16) == bits, right(x) + np.ones_like(x), right(x))
 
-    [element] = failure_of(wrong, np.arctan, inputs={"x": "n"}, dtypes=[dtype]).differences[0].worst
+    keywords = {"inputs": {"x": "n"}, "dtypes": [dtype], **stated}
+    [element] = failure_of(wrong, np.arctan, **keywords).differences[0].worst
     assert element.inputs["x"] == float(np.uint16(bits).view(dtype))
+    assert f"every {dtype}" in arena.check(right, np.arctan, **keywords).coverage.values
+
+
+def one_and_a_half(x):
+    return x * 1.5 * (1 + 2**-40)  # rounds ties away from zero, and a kernel to even
+
+
+def clamped(x):
+    return np.minimum(x, 30000) * np.float16(1.5)
+
+
+def test_among_all_values_a_stated_tolerance_and_the_budget_must_both_object():
+    def right(x):
+        return x * np.float16(1.5)
+
+    def rough(x):
+        return np.where(abs(x) < 1, right(x) + np.float16(0.01), right(x))
+
+    keywords = {"inputs": {"x": "n"}, "dtypes": ["float16"], "abs_error": 0.1}
+    for kernel in (right, rough):
+        assert arena.check(kernel, one_and_a_half, **keywords).accuracy.budget_used <= 1
+    failure = failure_of(clamped, one_and_a_half, **keywords)
+    [element] = failure.differences[0].worst
+    assert element.inputs["x"] > 30000
+    assert "any value" in failure.regression_test
+    # On request the tolerance decides alone, and one step of a large result is past it.
+    assert failure_of(right, one_and_a_half, exhaustive=True, **keywords).kind == "values"
 
 
 def test_every_narrow_value_in_the_domain_is_tried():
