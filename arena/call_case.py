@@ -7,7 +7,7 @@ import numpy as np
 
 from . import arrays, dtypes
 from .inputs import Input
-from .op_case import OpCase
+from .op_case import OpCase, inplace_among
 from .op_desc import by_slot
 from .probes import layouts
 from .probes.source import active_source
@@ -49,8 +49,9 @@ class CallCase(OpCase):
                 active_source().layouts[name] = layout
 
     def run_baseline(self, scope: Scope) -> None:
-        result = self.function(*by_slot(self._input_slots(), scope.__getitem__), **self.attrs)
-        inplace = self._inplace()
+        slots, specs = self._operands()
+        result = self.function(*by_slot(slots, scope.__getitem__), **self.attrs)
+        inplace = inplace_among(specs)
         if not inplace:
             scope[self._result_name()] = result
             return
@@ -67,14 +68,14 @@ class CallCase(OpCase):
     def _result_name(self) -> str:
         return "result" if "out" in self.specs else "out"
 
-    def _output_names(self) -> list[str]:
-        return [*self._inplace(), self._result_name()]
+    def _output_names(self, specs: dict[str, Any]) -> list[str]:
+        return [*inplace_among(specs), self._result_name()]
 
 
 class JudgedCallCase(CallCase):
     def judge(self, scope: Scope, actual: Mapping[str, np.ndarray]) -> Mapping[str, Any]:
         assert self.judgement
-        inputs = by_slot(self._input_slots(), scope.__getitem__)
+        inputs = by_slot(self._operands()[0], scope.__getitem__)
         names = [name for name in scope if name in actual]
         got, wanted = tuple(actual[n] for n in names), tuple(scope[n] for n in names)
         if len(names) == 1:

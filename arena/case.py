@@ -104,8 +104,8 @@ class TestCase(Model, metaclass=_CaseClass):
     point_settings: dict[str, Any] | None = Field(default=None, exclude=True, repr=False)
 
     def __init__(self, /, **fields: Any) -> None:
-        if stated := [name for name in _plain_settings(type(self)) if name in fields]:
-            fields["point_settings"] = {name: fields.pop(name) for name in stated}
+        if not fields.keys().isdisjoint(plain := _plain_settings(type(self))):
+            fields["point_settings"] = {name: fields.pop(name) for name in plain if name in fields}
         super().__init__(**fields)
 
     def prepare_data(self, scope: Scope) -> None:
@@ -171,7 +171,7 @@ class TestCase(Model, metaclass=_CaseClass):
         return {name: self.__dict__[name] for name in _parameter_names(type(self))}
 
     def point_id(self) -> str:
-        return "-".join(f"{name}:{sweeps.label(v)}" for name, v in self.parameters().items())
+        return "-".join([f"{name}:{sweeps.label(v)}" for name, v in self.parameters().items()])
 
     def settings(self) -> Settings:
         cls = type(self)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
@@ -126,3 +127,10 @@ class Input(Model):
                 )
             stated = {f"{last.text}[-1]" if last.variadic else last.text: stated}
         return [*stated.items(), *(pair for axis in axes for pair in axis.divisors)]
+
+
+_of_shape = lru_cache(maxsize=1024)(Input)
+
+
+def as_input(spec: str | Input) -> Input:
+    return _of_shape(spec) if isinstance(spec, str) else spec

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BeforeValidator, ConfigDict
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from .arrays import kind_name
 from .dtypes import FORMATS
@@ -24,7 +24,10 @@ class Declaration(Model):
 
     arrays: Annotated[str, BeforeValidator(kind_name)] | None = None  # None: the place's own kind
     dtypes: DtypeNames | None = None
-    requires: Annotated[Requires, BeforeValidator(as_requires)] = NO_LIMITS
+    # pydantic would copy a plain default, and the engine knows this one by its identity.
+    requires: Annotated[Requires, BeforeValidator(as_requires)] = Field(
+        default_factory=lambda: NO_LIMITS
+    )
     compute: Any = None  # a precision, or "storage" for the trial's dtype
     accumulate: Any = None
     fast_math: bool = False
@@ -62,11 +65,11 @@ class Kernel:
             self.declared = self.declared.model_copy(update={"requires": requires})
         self._accepted_calls: set[tuple[Any, ...]] = set()
 
-    @property
+    @cached_property
     def module(self) -> str:
         return getattr(self.function, "__module__", None) or ""
 
-    @property
+    @cached_property
     def bundled(self) -> bool:
         return self.module.startswith("arena.ops.")
 
@@ -108,9 +111,10 @@ class Kernel:
             keywords = dict.fromkeys([*attrs, "out"] if self.fills_out else attrs)
             self.signature.bind(*range(input_count), **keywords)
         except TypeError as error:
+            hint = "; to be given buffers, write `*, out`" if str(error).endswith("'out'") else ""
             raise UsageError(
                 f"kernel {self.op}({', '.join(self.signature.parameters)}) cannot take "
-                f"{input_count} input(s) and attributes {list(attrs)}: {error}"
+                f"{input_count} input(s) and attributes {list(attrs)}: {error}{hint}"
             ) from None
         self._accepted_calls.add(call)
 

@@ -16,6 +16,7 @@ from .report.merge import merge_dtypes
 from .report.model import Report
 from .tester import Arena
 
+_OF_THE_CALL = ("inputs", "place", "attrs", "judge")
 _OF_THE_CASE = ("sizes", "out_dtype", "baseline_arrays")
 _OF_THE_RUN = tuple(name for name in Options.__annotations__ if name not in ("alias", "dtype"))
 _OF_THE_KERNEL = tuple(Declaration.__annotations__)
@@ -39,38 +40,22 @@ def check(
     Raises `PrecisionError` for a wrong kernel.
     """
     __tracebackhide__ = True
-    testers, subject = prepare(
-        kernel,
-        baseline,
-        inputs=inputs,
-        dtypes=dtypes,
-        place=place,
-        attrs=attrs,
-        judge=judge,
-        **options,
-    )
+    options |= {"dtypes": dtypes, "place": place, "attrs": attrs, "judge": judge}
+    testers, checked = prepare(kernel, baseline, inputs, **options)
     reports = []
-    for tester in testers:
-        reports.append(decide(tester.subject(subject)))
+    for tester in testers:  # the frame of a comprehension would show in tracebacks
+        reports.append(decide(tester.subject(checked)))
     return merge_dtypes(reports)
 
 
 def prepare(
-    kernel: Callable[..., Any],
-    baseline: Callable[..., Any],
-    *,
-    inputs: Mapping[str, Any],
-    dtypes: Sequence[Any] | None = None,
-    place: str | Place | None = None,
-    attrs: Mapping[str, Any] | None = None,
-    judge: Callable[..., Any] | None = None,
-    **options: Any,
+    kernel: Callable[..., Any], baseline: Callable[..., Any], inputs: Any, **options: Any
 ) -> tuple[list[Arena], Kernel]:
     """Validate the arguments of a check, and make its kernel and an Arena for each dtype."""
-    known = (*_OF_THE_CASE, *_OF_THE_RUN, *_OF_THE_KERNEL)
+    known = (*_OF_THE_CALL, *_OF_THE_CASE, *_OF_THE_RUN, *_OF_THE_KERNEL)
     for name in options:
         if name not in known:
-            raise unknown("keyword", name, [*known, "inputs", "place", "attrs", "judge"])
+            raise unknown("keyword", name, known)
     if not isinstance(inputs, Mapping) or not inputs:
         raise UsageError(f'inputs={inputs!r:.60} must name each input, as in {{"x": "m n"}}')
     if all(map(_could_be_a_shape, inputs.values())):
@@ -86,16 +71,17 @@ def prepare(
         return {name: options[name] for name in names if options.get(name) is not None}
 
     name = getattr(kernel, "__name__", None) or type(kernel).__name__
+    place, judge = options.get("place"), options.get("judge")
     case = (JudgedCallCase if judge else CallCase)(
         name=name,
         function=baseline,
         specs={key: _spec(key, spec) for key, spec in inputs.items()},
-        attrs=attrs or {},
+        attrs=options.get("attrs") or {},
         judgement=judge,
         **of(_OF_THE_CASE),
     )
     kinds = [kind for kind in map(arrays.kind_of, inputs.values()) if kind != "numpy"]
-    inferred: dict[str, Any] = {"arrays": kinds[0] if kinds else None, "dtypes": dtypes}
+    inferred: dict[str, Any] = {"arrays": kinds[0] if kinds else None}
     declared = Declaration(**inferred | of(_OF_THE_KERNEL))
     if place is None:
         on_gpu = any(getattr(spec, "is_cuda", False) for spec in inputs.values())

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, ClassVar
 
 from .case import TestCase
 from .errors import UsageError
 from .inputs import Input
-from .op_desc import OpDesc, Slots, by_slot, tensor_names
+from .op_desc import OpDesc, Slots, by_slot
 from .probes.source import active_source
 from .scope import Scope
 
@@ -35,10 +36,7 @@ class OpCase(TestCase):
 
     @classmethod
     def op_type(cls) -> str:
-        snake_case = re.sub(
-            r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", cls.__name__
-        ).lower()
-        return getattr(cls, "op", snake_case)
+        return _op_type(cls)
 
     @classmethod
     def check_complete(cls) -> None:
@@ -60,16 +58,18 @@ class OpCase(TestCase):
                 scope[name] = spec
 
     def prepare_op_desc(self) -> OpDesc:
+        slots, specs = self._operands()
         return OpDesc(
             type=self.op_type(),
-            inputs=self._input_slots(),
-            outputs={name: name for name in self._output_names()},
+            inputs=slots,
+            outputs={name: name for name in self._output_names(specs)},
             attrs=self.attributes(),
         )
 
     def run_baseline(self, scope: Scope) -> None:
-        result = self.baseline(*by_slot(self._input_slots(), scope.__getitem__))
-        names, inplace = self._output_names(), self._inplace()
+        slots, specs = self._operands()
+        result = self.baseline(*by_slot(slots, scope.__getitem__))
+        names, inplace = self._output_names(specs), inplace_among(specs)
         if result is None and inplace:
             return  # it changed its own copies, as the kernel does
         several = isinstance(result, tuple | list)
@@ -81,28 +81,37 @@ class OpCase(TestCase):
             )
         scope.update(zip(names, results, strict=True))
 
-    def _input_slots(self) -> Slots:
-        return {
-            slot: [f"{slot}[{i}]" for i in range(len(spec))] if _is_list(spec) else slot
-            for slot, spec in self.input_specs().items()
-        }
+    def _operands(self) -> tuple[Slots, dict[str, Any]]:
+        """The tensors of each slot, and the spec of each tensor."""
+        slots: Slots = {}
+        specs: dict[str, Any] = {}
+        for slot, spec in self.input_specs().items():
+            if _is_list(spec):
+                slots[slot] = names = [f"{slot}[{i}]" for i in range(len(spec))]
+                specs.update(zip(names, spec, strict=True))
+            else:
+                slots[slot], specs[slot] = slot, spec
+        return slots, specs
 
     def _specs_by_tensor(self) -> dict[str, Any]:
-        specs = [
-            s for spec in self.input_specs().values() for s in (spec if _is_list(spec) else [spec])
-        ]
-        return dict(zip(tensor_names(self._input_slots()), specs, strict=True))
+        return self._operands()[1]
 
-    def _inplace(self) -> list[str]:
-        specs = self._specs_by_tensor().items()
-        return [name for name, spec in specs if isinstance(spec, Input) and spec.inplace]
-
-    def _output_names(self) -> list[str]:
+    def _output_names(self, specs: dict[str, Any]) -> list[str]:
         """In-place inputs come first, and replace the default output."""
-        inplace = self._inplace()
+        inplace = inplace_among(specs)
         if inplace and self.outputs is OpCase.outputs:
             return inplace
         return [*inplace, *([self.outputs] if isinstance(self.outputs, str) else self.outputs)]
+
+
+@cache
+def _op_type(case: type[OpCase]) -> str:
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", case.__name__)
+    return getattr(case, "op", words.lower())
+
+
+def inplace_among(specs: dict[str, Any]) -> list[str]:
+    return [name for name, spec in specs.items() if isinstance(spec, Input) and spec.inplace]
 
 
 def _is_list(spec: Any) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from . import dtypes, limits
 from .arrays import to_numpy
 from .errors import UsageError, unknown
-from .inputs import Input
+from .inputs import Input, as_input
 
 if TYPE_CHECKING:
     from .probes.source import Source
@@ -30,8 +30,7 @@ class Scope(MutableMapping[str, Any]):
 
     def draw(self, name: str, spec: str | Input) -> np.ndarray:
         """Add a tensor whose sizes, values and layout Arena may vary, and return it."""
-        spec = Input(spec) if isinstance(spec, str) else spec
-        values, dtype = self._source.draw_input(name, spec)
+        values, dtype = self._source.draw_input(name, as_input(spec))
         self.pin(name, values, dtype)
         return self[name]
 
@@ -73,7 +72,7 @@ class DataScope(Scope):
         limits.check_shape(array.shape)
         self._source.adopt(name, array)
         rounded = dtypes.narrow(array, self._dtype_of(name, array))
-        self._tensors[name] = rounded.copy() if rounded is array else rounded
+        self._tensors[name] = rounded.copy(order="K") if rounded is array else rounded
 
     def __getitem__(self, name: str) -> Any:
         # The case may write into what it reads, so the wide copy becomes the tensor.
@@ -91,12 +90,12 @@ class DataScope(Scope):
     def _dtype_of(self, name: str, array: np.ndarray) -> np.dtype:
         if name in self._source.pins:
             return self._source.pins[name]
-        return dtypes.DTYPES[self.dtype] if dtypes.is_float(array.dtype) else array.dtype
+        return dtypes.DTYPES[self._source.dtype] if dtypes.is_float(array.dtype) else array.dtype
 
 
 def _as_array(name: str, values: Any) -> np.ndarray:
     try:
-        array = to_numpy(values)
+        array = values if type(values) is np.ndarray else to_numpy(values)
     except (TypeError, ValueError) as error:
         raise UsageError(f"tensor {name!r} is not an array: {error}") from None
     if not array.dtype.isnative:

@@ -37,7 +37,7 @@ class Arena:
         if not isinstance(case, TestCase):
             hint = f"; make one with {case.__name__}(...)" if isinstance(case, type) else ""
             raise UsageError(f"Arena needs an instance of a TestCase, not {case!r:.60}{hint}")
-        case.check_complete()
+        _check_complete(type(case))
         self.case = case
         self.settings = case.settings()
         options = (
@@ -86,8 +86,8 @@ class Arena:
     def subject(self, kernel: Kernel | None = None, excluded: tuple[str, ...] = ()) -> Subject:
         kernel, options = kernel or self.find_kernel(), self.options
         stated = options.abs_error, options.rel_error
-        if stated == (None, None):
-            limits = self.settings.abs_error, self.settings.rel_error
+        limits = self.settings.abs_error, self.settings.rel_error
+        if stated == (None, None) and limits != (None, None):
             stated = for_dtype(limits[0], options.dtype), for_dtype(limits[1], options.dtype)
         return Subject(
             self.case,
@@ -100,6 +100,11 @@ class Arena:
             tolerance=None if stated == (None, None) else (stated[0] or 0.0, stated[1] or 0.0),
             excluded=excluded,
         )
+
+
+@lru_cache(maxsize=16)
+def _check_complete(case: type[TestCase]) -> None:
+    case.check_complete()
 
 
 @lru_cache(maxsize=16)

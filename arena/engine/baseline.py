@@ -1,6 +1,7 @@
 """A case's baseline on one trial, as a function from arrays to arrays."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,26 +30,19 @@ class Baseline:
         self.parts: dict[str, str | list[str]] = {}
 
     def __call__(self, *values: Any) -> list[Any]:
-        if self.library == "numpy":
-            return self._outputs(values)
-        with arrays.full_precision(self.library):
-            converted = [arrays.from_numpy(value, self.library) for value in values]
-            return [arrays.to_numpy(output) for output in self._outputs(converted)]
+        with self.trial.source:
+            return self._in_library(values)
 
     def evaluate(self, tensors: Mapping[str, np.ndarray] | None = None) -> dict[str, np.ndarray]:
         """The plain float64 result, on the trial's tensors or on these in their place."""
-        stored = list((self.arguments | dict(tensors or {})).values())
-        wide = [dtypes.widen(tensor) for tensor in stored]
+        stored = list(({**self.arguments, **tensors} if tensors else self.arguments).values())
+        run = partial(self._in_library, list(map(dtypes.widen, stored)))
         faults: list[str] = []
-        trial = self.trial
         with np.errstate(all="ignore", divide="call", call=lambda what, _: faults.append(what)):
-            outputs = run_step(
-                trial.case, "the baseline", trial.source, lambda: self(*wide), stored
-            )
-        named = {
-            name: self._checked(name, output)
-            for name, output in zip(tensor_names(self.parts), outputs, strict=True)
-        }
+            outputs = run_step(self.trial.case, "the baseline", self.trial.source, run, stored)
+        named = {}
+        for name, output in zip(tensor_names(self.parts), outputs, strict=True):
+            named[name] = self._checked(name, output)
         if faults and all(tensor.dtype.kind in "iu" for tensor in (*stored, *named.values())):
             raise LeftOut("an integer division by zero")
         return named
@@ -87,11 +81,16 @@ class Baseline:
             raise UsageError(f"out_dtype lists {len(stated)} dtypes for {len(names)} outputs")
         return dict(zip(names, stated, strict=True))
 
+    def _in_library(self, values: Any) -> list[Any]:
+        if self.library == "numpy":
+            return self._outputs(values)
+        with arrays.full_precision(self.library):
+            converted = [arrays.from_numpy(value, self.library) for value in values]
+            return [arrays.to_numpy(output) for output in self._outputs(converted)]
+
     def _outputs(self, values: Any) -> list[Any]:
-        tensors = dict(zip(self.arguments, values, strict=True))
-        case, source = self.trial.case, self.trial.source
-        with source:
-            case.run_baseline(Scope(tensors, source))
+        case, tensors = self.trial.case, dict(zip(self.arguments, values, strict=True))
+        case.run_baseline(Scope(tensors, self.trial.source))
         outputs: list[Any] = []
         for name in self.declared:
             output = tensors.get(name)
@@ -121,7 +120,7 @@ class Baseline:
         )
 
     def _checked(self, name: str, output: Any) -> np.ndarray:
-        array = arrays.to_numpy(output)
+        array = output if type(output) is np.ndarray else arrays.to_numpy(output)
         if dtypes.is_float(array.dtype):
             return array.astype(np.float64, copy=False)
         if array.dtype.kind not in "iub":

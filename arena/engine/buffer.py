@@ -105,7 +105,7 @@ class Buffer:
 
 
 def same_bits(array: np.ndarray, other: np.ndarray) -> bool:
-    if array.dtype != other.dtype or array.shape != other.shape:
+    if array.shape != other.shape or array.dtype != other.dtype:
         return False
     if array.size <= 2**13:
         return array.tobytes() == other.tobytes()

@@ -23,7 +23,7 @@ def failure_of(outcome: Outcome) -> Failure:
         kind=fault.kind,
         message=fault.message,
         operands=trial.operands(),
-        sizes={name: size for name, size in trial.source.sizes.items() if name.isidentifier()},
+        sizes=_named_sizes(trial),
         differences=[
             _difference(outcome.expected, name, fault.actual[name], wrong)
             for name, wrong in fault.wrong.items()
@@ -35,14 +35,17 @@ def failure_of(outcome: Outcome) -> Failure:
 def failure_of_hang(trial: Trial, hang: BaseException, timeout: float) -> Failure:
     from ..replay.obituary import hang_message
 
-    frames = [f for f in traceback.extract_tb(hang.__traceback__) if not is_own_frame(f.filename)]
     return Failure(
         kind="hang",
         message=hang_message(timeout),
         operands=trial.operands(),
-        sizes={name: size for name, size in trial.source.sizes.items() if name.isidentifier()},
-        traceback="".join(traceback.format_list(frames)) or None,
+        sizes=_named_sizes(trial),
+        traceback=_users_frames(hang) or None,
     )
+
+
+def _named_sizes(trial: Trial) -> dict[str, int]:
+    return {name: size for name, size in trial.source.sizes.items() if name.isidentifier()}
 
 
 def _difference(
@@ -70,6 +73,10 @@ def is_own_frame(filename: str) -> bool:
     return path.is_relative_to(_ARENA) and path.relative_to(_ARENA).parts[0] not in ("ops", "cases")
 
 
-def _kernel_traceback(error: BaseException) -> str:
+def _users_frames(error: BaseException) -> str:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if not is_own_frame(f.filename)]
-    return "".join([*traceback.format_list(frames), *traceback.format_exception_only(error)])
+    return "".join(traceback.format_list(frames))
+
+
+def _kernel_traceback(error: BaseException) -> str:
+    return _users_frames(error) + "".join(traceback.format_exception_only(error))

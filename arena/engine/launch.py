@@ -12,6 +12,7 @@ from ..arrays import has_strides
 from ..domain import LeftOut
 from ..errors import UsageError
 from ..op_desc import by_slot
+from ..places.cpu import Cpu
 from ..probes.layouts import FAR
 from ..requirements import NO_LIMITS
 from .buffer import Buffer, same_bits
@@ -33,22 +34,21 @@ class Launch:
         self._arrays, fills_out = subject.arrays, subject.kernel.fills_out
         if fills_out and not has_strides(self._arrays):
             raise UsageError("JAX arrays are immutable: the kernel must return `out`, not take it")
+        # Then the kernel gets the buffers' own views, and the place has nothing to do.
+        self._is_direct = type(subject.place) is Cpu and self._arrays == "numpy"
+        self._breadcrumb = surroundings.current().breadcrumb
         self.inputs: dict[str, Buffer] = {}
         self.outputs: dict[str, Buffer] = {}
-        self._returnable: list[str] = []
         for name in trial.inputs:
             self.inputs[name] = self._buffer(name, trial.tensors[name])
+        self._written: list[str] = []  # the outputs that are in buffers
+        self._returnable: list[str] = []  # the others
         for name, rounded in expected.rounded.items():
-            if name in self.inputs:
-                continue
-            if fills_out:
+            if fills_out and name not in self.inputs:
                 self.outputs[name] = self._buffer(name, rounded)
-            else:
-                self._returnable.append(name)
+            (self._written if fills_out or name in self.inputs else self._returnable).append(name)
         self.buffers = self.inputs | self.outputs
-        self._written = [name for name in self.buffers if name in expected.rounded]
-        self._all = list(self.buffers.values())
-        self._breadcrumb = surroundings.current().breadcrumb
+        self._returns_one = len(self._returnable) == 1 and not self._written
         self._returned: dict[str, Any] = {}  # by the last call; a later one may overwrite it
         self._reusable_call: Callable[[], Any] | None = None
 
@@ -89,8 +89,11 @@ class Launch:
             raise Refused(f"the kernel requires {unmet}")
 
     def bound_call(self) -> Callable[[], Any]:
-        kernel, place, op = self.subject.kernel, self.subject.place, self.trial.op
-        bound = place.bind_all(self.buffers, self._arrays)
+        kernel, op = self.subject.kernel, self.trial.op
+        if self._is_direct:
+            bound = {name: buffer.view for name, buffer in self.buffers.items()}
+        else:
+            bound = self.subject.place.bind_all(self.buffers, self._arrays)
         arguments = by_slot(op.inputs, bound.__getitem__)
         has_plain_attrs = _IMMUTABLE.issuperset(map(type, op.attrs.values()))
         keywords = op.attrs if has_plain_attrs else deepcopy(op.attrs)
@@ -102,8 +105,7 @@ class Launch:
             keywords = {**keywords, "out": single if len(out) == 1 else tuple(out)}
         call = partial(kernel.function, *arguments, **keywords)
         # A kernel may change a list that it is given, and other kinds of array may be copies.
-        is_direct = place.name == "cpu" and self._arrays == "numpy"
-        if is_direct and has_plain_attrs and list not in map(type, arguments):
+        if self._is_direct and has_plain_attrs and list not in map(type, arguments):
             self._reusable_call = call
         return call
 
@@ -112,7 +114,9 @@ class Launch:
         if breadcrumb := self._breadcrumb:
             breadcrumb.enter()
         try:
-            return self.subject.place.run(call, self._all, self._arrays)
+            if self._is_direct:
+                return call()
+            return self.subject.place.run(call, list(self.buffers.values()), self._arrays)
         except (Fault, UsageError):
             raise
         except (Exception, SystemExit) as error:
@@ -128,17 +132,13 @@ class Launch:
         """
         self.expected.calls += 1
         result = self.run(self._reusable_call or self.bound_call())
-        if type(result) is np.ndarray and self._returnable and len(self.expected.rounded) == 1:
-            live = self._returned = {self._returnable[0]: result}  # the usual case
+        if self._returns_one and type(result) is np.ndarray:  # the usual case in long sweeps
+            name = self._returnable[0]
+            self._returned = {name: result}
+            if known is None or not same_bits(result, known[name]):
+                known = {name: result.copy(order="K")}
         else:
-            self._returned = self._name(result) if self._returnable else {}
-            live = {name: self._fetch(name, array) for name, array in self._returned.items()}
-            for name in self._written:
-                live[name] = self.buffers[name].view
-        if known is None or not _same_outputs(live, known):
-            known = {name: array.copy(order="K") for name, array in live.items()}
-        for name in self._written:
-            self.buffers[name].reset_elements()
+            known = self._collect(result, known)
         for name, buffer in self.buffers.items():
             if not buffer.is_untouched():
                 raise self._trespass(name, buffer)
@@ -153,6 +153,16 @@ class Launch:
                     f"A later call overwrote output {name}: the kernel returns memory that it "
                     "reuses.",
                 )
+
+    def _collect(self, result: Any, known: Outputs | None) -> Outputs:
+        self._returned = self._name(result) if self._returnable else {}
+        live = {name: self._fetch(name, array) for name, array in self._returned.items()}
+        live |= {name: self.buffers[name].view for name in self._written}
+        if known is None or not all(same_bits(array, known[name]) for name, array in live.items()):
+            known = {name: array.copy(order="K") for name, array in live.items()}
+        for name in self._written:
+            self.buffers[name].reset_elements()
+        return known
 
     def _fetch(self, name: str, array: Any) -> np.ndarray:
         if type(array) is np.ndarray:
@@ -190,13 +200,6 @@ class Launch:
                 f"The kernel changed its input {name}: {changed} of {buffer.view.size} elements.",
             )
         return Fault("stray write", f"The kernel wrote {buffer.stray_writes()} of {role} {name}.")
-
-
-def _same_outputs(outputs: Outputs, known: Outputs) -> bool:
-    for name, array in outputs.items():  # noqa: SIM110  a generator costs more than the comparison
-        if not same_bits(array, known[name]):
-            return False
-    return True
 
 
 def _flatten(result: Any) -> list[Any]:

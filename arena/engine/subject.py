@@ -1,6 +1,6 @@
 """Everything that one verdict is about."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, NonNegativeInt
@@ -50,14 +50,12 @@ class Subject:
     precision: Precision
     tolerance: tuple[float, float] | None  # stated: absolute, relative
     excluded: tuple[str, ...] = ()
+    dtype: str = field(init=False)
+    arrays: str = field(init=False)  # the kind that the kernel gets
 
-    @property
-    def dtype(self) -> str:
-        return self.options.dtype
-
-    @property
-    def arrays(self) -> str:
-        return self.kernel.declared.arrays or self.place.arrays
+    def __post_init__(self) -> None:
+        self.dtype = self.options.dtype
+        self.arrays = self.kernel.declared.arrays or self.place.arrays
 
     def at(self, case: TestCase) -> "Subject":
         """The same kernel under another point or case."""

@@ -136,7 +136,7 @@ def _stated_over_derived(expected: Expectation) -> float | None:
         rounded = expected.rounded[name]
         if is_float(rounded.dtype) and rounded.size:
             budget = expected.budgets[name]
-            bound = np.broadcast_to(np.nan_to_num(budget.bound, posinf=0), rounded.shape)
+            bound = np.broadcast_to(np.where(budget.bound < np.inf, budget.bound, 0), rounded.shape)
             index = tuple(map(int, np.unravel_index(int(np.argmax(bound)), rounded.shape)))
             allowed = float(budget.allowed(index, rounded.dtype))
             stated = atol + rtol * abs(float(rounded[index]))

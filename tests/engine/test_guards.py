@@ -115,6 +115,28 @@ def test_a_write_between_the_elements_of_a_strided_output():
     assert "1 element between the elements" in failure.message
 
 
+@pytest.mark.parametrize("transposed", [False, True])
+def test_the_guards_hold_on_a_large_tensor(transposed):
+    x = np.random.default_rng(0).standard_normal((130, 140)).astype(np.float32)
+    inputs = {"x": x.T if transposed else x}
+    calls, orders = itertools.count(), itertools.cycle("CF")
+
+    def slips_once(x):
+        result = 2 * x
+        result[-1, -1] += next(calls) == 6
+        return result
+
+    def changes_one_input(x):
+        result = 2 * x
+        x[-1, -1] = -0.0
+        return result
+
+    assert failure_of(slips_once, double, inputs=inputs).kind == "intermittent"
+    assert failure_of(changes_one_input, double, inputs=inputs).kind == "input changed"
+    report = arena.check(lambda x: np.array(2 * x, order=next(orders)), double, inputs=inputs)
+    assert not report.notes  # another layout is no other result
+
+
 def test_honest_kernels_pass_every_guard():
     def fills(x, *, out):
         np.multiply(x, 2, out=out)

@@ -1,6 +1,5 @@
 import pytest
 
-import arena
 from arena import places
 
 
@@ -19,13 +18,3 @@ def place(request):
 @pytest.fixture
 def cuda():
     return _present("cuda")
-
-
-@pytest.fixture
-def failure():
-    def failure_of(*args, **options):
-        with pytest.raises(arena.PrecisionError) as raised:
-            arena.check(*args, **options)
-        return raised.value.report.failure
-
-    return failure_of

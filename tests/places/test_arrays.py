@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
+from kernels_for_tests import failure_of
 
 import arena
 from arena import arrays, places
@@ -52,7 +53,7 @@ def test_nothing_heavy_is_imported_to_find_a_place_or_convert_an_array():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_a_torch_kernel_meets_strides_and_guard_bands(failure):
+def test_a_torch_kernel_meets_strides_and_guard_bands():
     def overruns(x, *, out):
         torch.neg(x, out=out)
         out.as_strided((1,), (1,), out.storage_offset() - 1).zero_()
@@ -61,8 +62,8 @@ def test_a_torch_kernel_meets_strides_and_guard_bands(failure):
         return -x.as_strided(x.shape, (x.shape[1], 1))
 
     arena.check(lambda x, *, out: torch.neg(x, out=out), np.negative, arrays="torch", **QUICK)
-    assert failure(overruns, np.negative, arrays="torch", **QUICK).kind == "stray write"
-    assert failure(assumes_dense, np.negative, arrays="torch", **QUICK)
+    assert failure_of(overruns, np.negative, arrays="torch", **QUICK).kind == "stray write"
+    assert failure_of(assumes_dense, np.negative, arrays="torch", **QUICK)
 
 
 def test_autograd_state_does_not_reach_the_next_call():
@@ -102,7 +103,7 @@ def test_indices_do_not_make_jax_compute_in_float64():
     )
 
 
-def test_a_compiled_torch_function_never_falls_back_to_the_plain_one(failure):
+def test_a_compiled_torch_function_never_falls_back_to_the_plain_one():
     graphs = []
 
     def backend(graph, examples):
@@ -111,7 +112,7 @@ def test_a_compiled_torch_function_never_falls_back_to_the_plain_one(failure):
 
     compiled = torch.compile(lambda x: -x, backend=backend, dynamic=False)
     with torch._dynamo.config.patch(recompile_limit=2):
-        assert failure(compiled, np.negative, arrays="torch", **QUICK).kind == "values"
+        assert failure_of(compiled, np.negative, arrays="torch", **QUICK).kind == "values"
 
 
 @pytest.mark.parametrize(

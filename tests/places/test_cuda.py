@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from kernels_for_tests import failure_of
 
 import arena
 from arena import places
@@ -61,7 +62,7 @@ def on_cupy_stream(stream, *, fork, join, returns):
 @pytest.mark.parametrize("fork", ["wait", "host", None])
 @pytest.mark.parametrize("side", ["new", "default"])
 @pytest.mark.parametrize("arrays", ["torch", "cupy"])
-def test_another_stream_must_be_forked_and_joined(cuda, failure, arrays, side, fork, join, returns):
+def test_another_stream_must_be_forked_and_joined(cuda, arrays, side, fork, join, returns):
     if arrays == "torch":
         make, stream = on_torch_stream, torch.cuda.Stream()
         stream = stream if side == "new" else torch.cuda.default_stream()
@@ -73,10 +74,10 @@ def test_another_stream_must_be_forked_and_joined(cuda, failure, arrays, side, f
         if fork and join:
             arena.check(kernel, np.negative, arrays=arrays, **POINT)
         else:
-            assert failure(kernel, np.negative, arrays=arrays, **POINT).kind == "other stream"
+            assert failure_of(kernel, np.negative, arrays=arrays, **POINT).kind == "other stream"
 
 
-def test_a_raw_launch_on_the_default_stream_fails(cuda, failure):
+def test_a_raw_launch_on_the_default_stream_fails(cuda):
     cupy = pytest.importorskip("cupy")
     source = (
         'extern "C" __global__ void f(float* x, float* y) { y[threadIdx.x] = -x[threadIdx.x]; }'
@@ -88,12 +89,12 @@ def test_a_raw_launch_on_the_default_stream_fails(cuda, failure):
 
     arena.check(launching_on(None), np.negative, arrays="cupy", **POINT)
     wrong = launching_on(cupy.cuda.Stream.null)
-    assert failure(wrong, np.negative, arrays="cupy", **POINT).kind == "other stream"
+    assert failure_of(wrong, np.negative, arrays="cupy", **POINT).kind == "other stream"
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "bfloat16", "int64"])
 @pytest.mark.parametrize("arrays", ["torch", "cupy", "jax"])
-def test_each_kind_of_array_is_on_the_gpu(cuda, failure, arrays, dtype):
+def test_each_kind_of_array_is_on_the_gpu(cuda, arrays, dtype):
     pytest.importorskip(arrays)
 
     def negate(x):
@@ -102,16 +103,16 @@ def test_each_kind_of_array_is_on_the_gpu(cuda, failure, arrays, dtype):
 
     options = {"place": cuda, "arrays": arrays, "dtypes": [dtype], **QUICK}
     arena.check(negate, np.negative, **options)
-    assert failure(abs, np.negative, **options).kind == "values"
+    assert failure_of(abs, np.negative, **options).kind == "values"
 
 
-def test_cupy_meets_guard_bands(cuda, failure):
+def test_cupy_meets_guard_bands(cuda):
     cupy = pytest.importorskip("cupy")
 
     def overruns(x, *, out):
         cupy.ndarray(out.size + 1, out.dtype, out.data).fill(0)
 
-    assert failure(overruns, np.zeros_like, arrays="cupy", **POINT).kind == "stray write"
+    assert failure_of(overruns, np.zeros_like, arrays="cupy", **POINT).kind == "stray write"
 
 
 def test_a_compiled_function(cuda):
@@ -121,14 +122,14 @@ def test_a_compiled_function(cuda):
     )
 
 
-def test_offsets_beyond_2_to_the_31(cuda, failure):
+def test_offsets_beyond_2_to_the_31(cuda):
     def wraps(x):
         rows = torch.arange(len(x), dtype=torch.int32, device=x.device) * x.stride(0)
         return -x if bool((rows >= 0).all()) else x
 
     options = {"place": "cuda:0", "dtypes": ["float16"], "huge_offsets": True, **QUICK}
     arena.check(torch.neg, np.negative, **options)
-    assert failure(wraps, np.negative, **options).kind == "values"
+    assert failure_of(wraps, np.negative, **options).kind == "values"
 
 
 def test_timing_counts_the_work_of_the_gpu(cuda):

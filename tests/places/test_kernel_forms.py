@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from kernels_for_tests import failure_of
 
 import arena
 
@@ -11,14 +12,14 @@ pytestmark = pytest.mark.parametrize(
 
 
 @pytest.fixture
-def both_ways(place, arrays, request, failure):
+def both_ways(place, arrays, request):
     if place == "cuda":
         request.getfixturevalue("cuda")
 
     def check(right, wrong, baseline, **options):
         options |= {"place": place, "arrays": arrays, "effort": "quick"}
         arena.check(right, baseline, **options)
-        return failure(wrong, baseline, **options).kind
+        return failure_of(wrong, baseline, **options).kind
 
     return check
 

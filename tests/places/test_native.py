@@ -3,6 +3,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from kernels_for_tests import failure_of
 
 import arena
 from arena.errors import UnsupportedError
@@ -53,10 +54,10 @@ def library(tmp_path_factory):
     return build(tmp_path_factory.mktemp("c"), "kernels.cc", C, "g++", "-shared", "-fPIC")
 
 
-def test_strides_are_probed_where_the_function_takes_them(library, failure):
+def test_strides_are_probed_where_the_function_takes_them(library):
     arena.check(arena.native(library, "strided", STRIDED), np.negative, **MATRIX)
     wrong = arena.native(library, "ignores_a_stride", STRIDED)
-    assert failure(wrong, np.negative, **MATRIX)
+    assert failure_of(wrong, np.negative, **MATRIX)
 
 
 def test_a_function_may_take_only_some_strides(library):
@@ -64,25 +65,27 @@ def test_a_function_may_take_only_some_strides(library):
     arena.check(arena.native(library, "pitched", arguments), np.negative, inputs={"x": "m n"})
 
 
-def test_in_place_with_an_attribute(library, failure):
+def test_in_place_with_an_attribute(library):
     kernel = arena.native(library, "in_place", "x, x.size, double a")
     options = {"inputs": {"x": arena.Input("m n", inplace=True)}, "attrs": {"a": 3}}
     arena.check(kernel, lambda x, a: x * a, **options)
-    assert failure(kernel, lambda x, a: x + a, **options).kind == "values"
+    assert failure_of(kernel, lambda x, a: x + a, **options).kind == "values"
 
 
-def test_several_outputs_and_another_order_of_inputs(library, failure):
+def test_several_outputs_and_another_order_of_inputs(library):
     def baseline(y, x):
         return x - y, x + y
 
     arguments, options = "x, y, out0, out1, x.size", {"inputs": {"y": "n", "x": "n"}}
     arena.check(arena.native(library, "split", arguments, inputs="y, x"), baseline, **options)
-    assert failure(arena.native(library, "split", arguments), baseline, **options).kind == "values"
+    assert (
+        failure_of(arena.native(library, "split", arguments), baseline, **options).kind == "values"
+    )
 
 
-def test_a_status_is_a_failure(library, failure):
+def test_a_status_is_a_failure(library):
     kernel = arena.native(library, "refuses", "x, out", status=True)
-    assert "status 7" in failure(kernel, np.negative, **MATRIX).message
+    assert "status 7" in failure_of(kernel, np.negative, **MATRIX).message
 
 
 def test_rust(tmp_path, monkeypatch):

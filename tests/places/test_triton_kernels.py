@@ -5,6 +5,7 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from kernels_for_tests import failure_of
 from triton.runtime.autotuner import Autotuner
 
 import arena
@@ -39,11 +40,11 @@ def test_a_right_kernel_passes(place):
 @pytest.mark.parametrize(
     ("kernel", "kind"), [(doubling(stored=1), "stray write"), (doubling(stored=-1), "unwritten")]
 )
-def test_guards_see_a_wrong_mask(place, failure, kernel, kind):
-    assert failure(kernel, twice, place=place, **VECTOR).kind == kind
+def test_guards_see_a_wrong_mask(place, kernel, kind):
+    assert failure_of(kernel, twice, place=place, **VECTOR).kind == kind
 
 
-def test_guards_see_a_read_past_the_end(place, failure):
+def test_guards_see_a_read_past_the_end(place):
     @triton.jit
     def _total(x, out):
         tl.store(out, tl.sum(tl.load(x + tl.arange(0, 8))))
@@ -52,16 +53,18 @@ def test_guards_see_a_read_past_the_end(place, failure):
         _total[(1,)](x, out)
 
     arena.check(total, np.sum, inputs={"x": np.ones(8, "f")}, place=place)
-    assert failure(total, np.sum, inputs={"x": np.ones(7, "f")}, place=place).kind == "stray read"
+    assert (
+        failure_of(total, np.sum, inputs={"x": np.ones(7, "f")}, place=place).kind == "stray read"
+    )
 
 
-def test_a_wild_write_is_a_verdict_in_the_simulator_and_no_crash(failure):
+def test_a_wild_write_is_a_verdict_in_the_simulator_and_no_crash():
     def overruns(x):
         out = torch.empty_like(x)
         _twice[(1,)](x, out, 0, len(x), 2**16, BLOCK=2**16)
         return out
 
-    assert failure(overruns, twice, place="cuda-sim", **VECTOR).kind == "stray write"
+    assert failure_of(overruns, twice, place="cuda-sim", **VECTOR).kind == "stray write"
 
 
 def test_a_wrapper_written_for_a_gpu_runs_as_it_is(place):
@@ -116,9 +119,9 @@ def tuned(*, returns, wrong_block=None):
 
 
 @pytest.mark.parametrize("returns", [False, True])
-def test_each_autotune_configuration_is_checked_alone(place, failure, returns):
+def test_each_autotune_configuration_is_checked_alone(place, returns):
     arena.check(tuned(returns=returns), twice, place=place, **VECTOR)
-    found = failure(tuned(returns=returns, wrong_block=256), twice, place=place, **VECTOR)
+    found = failure_of(tuned(returns=returns, wrong_block=256), twice, place=place, **VECTOR)
     assert "configuration of _tuned: BLOCK=256" in found.message
 
 
@@ -135,7 +138,7 @@ def test_the_autotuner_does_not_repeat_an_in_place_kernel(place):
     arena.check(kernel, twice, inputs=inputs, place=place, effort="quick")
 
 
-def test_tf32_must_be_declared(place, failure):
+def test_tf32_must_be_declared(place):
     @triton.jit
     def _square(a, out):
         at = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
@@ -146,7 +149,7 @@ def test_tf32_must_be_declared(place, failure):
 
     options = {"inputs": {"a": np.random.default_rng(0).random((32, 32), "f")}, "place": place}
     arena.check(square, lambda a: a @ a, compute="tf32", **options)
-    assert failure(square, lambda a: a @ a, **options).kind == "values"
+    assert failure_of(square, lambda a: a @ a, **options).kind == "values"
 
 
 def test_the_backward_of_a_custom_function_gets_poisoned_memory_too(place):
