@@ -5,6 +5,7 @@ threads.
 """
 
 import contextlib
+import gc
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
@@ -15,6 +16,7 @@ import torch
 
 import arena
 from arena.arrays import to_numpy
+from arena.compare import scratch
 from arena.compare.closeness import default_tolerances
 
 from .table import Row, Wanted, best_of, peak_bytes
@@ -41,28 +43,40 @@ def tensors(size: int, dtype: str, outcome: str, device: str = "cpu") -> list[to
     return [actual, expected]
 
 
-def checked(check: Callable[..., None], pair: list[Any], outcome: str) -> Callable[[], None]:
-    """The call to time. It makes sure of the verdict."""
+def checked(
+    check: Callable[..., None], pair: list[Any], outcome: str, with_text: bool = True
+) -> Callable[[], None]:
+    """The call to time. It makes sure of the verdict. Arena words a failure only when asked."""
 
     def call() -> None:
         try:
             check(*pair)
-        except AssertionError:
+        except AssertionError as error:
             if outcome == "passing":
                 raise
+            assert not with_text or str(error)
         else:
             assert outcome == "passing", f"{check} passed a wrong pair"
 
     return call
 
 
-def race(work: str, pair: list[torch.Tensor], dtype: str, outcome: str, goal: float) -> Row:
+def race(
+    work: str,
+    pair: list[torch.Tensor],
+    dtype: str,
+    outcome: str,
+    goal: float | None,
+    with_text: bool = True,
+) -> Row:
     arrays = [to_numpy(tensor) for tensor in pair]
     rtol, atol = default_tolerances(dtype, dtype)
     by_numpy = partial(np.testing.assert_allclose, rtol=rtol, atol=atol)
     size = arrays[0].size
     repeats, calls = (30, 20) if size < 100 else (10, 1) if size < 2**22 else (2, 1)
-    ours = best_of(checked(arena.assert_close, arrays, outcome), 3 * repeats, calls=calls)
+    ours = best_of(
+        checked(arena.assert_close, arrays, outcome, with_text), 3 * repeats, calls=calls
+    )
     by_torch = checked(torch.testing.assert_close, pair, outcome)
     peers = {"torch.testing": best_of(by_torch, repeats, calls=calls)}
     with contextlib.suppress(TypeError):  # some versions of NumPy refuse bfloat16
@@ -89,9 +103,7 @@ def large_rows(wanted: Wanted) -> Iterator[Row]:
 
 
 def _traced_peak(call: Callable[[], None]) -> int:
-    from arena.compare import blocks
-
-    blocks._idle.clear()  # buffers kept from earlier calls count too
+    scratch._idle.clear()  # buffers kept from earlier calls count too
     return peak_bytes(call)
 
 
@@ -99,7 +111,9 @@ def small_rows(wanted: Wanted) -> Iterator[Row]:
     for dtype, outcome in product(DTYPES, OUTCOMES):
         if wanted(work := f"Compare 24 {dtype}, {outcome}"):
             pair = [tensor.view(2, 3, 4) for tensor in tensors(24, dtype, outcome)]
-            yield race(work, pair, dtype, outcome, 1 / 4)
+            yield race(work, pair, dtype, outcome, 1 / 4, with_text=False)
+            if outcome != "passing":
+                yield race(f"{work}, and word the report", pair, dtype, outcome, None)
 
 
 def gpu_rows(wanted: Wanted) -> Iterator[Row]:
@@ -109,6 +123,7 @@ def gpu_rows(wanted: Wanted) -> Iterator[Row]:
         pair = tensors(2**28, dtype, outcome, "cuda")
         times, extras = [], []
         for check in (arena.assert_close, torch.testing.assert_close):
+            gc.collect()  # a caught failure may still hold the tensors of the last row
             torch.cuda.reset_peak_memory_stats()
             held = torch.cuda.memory_allocated()
             times.append(best_of(checked(check, pair, outcome)))  # a verdict waits for the GPU

@@ -1,22 +1,23 @@
-"""Walking large arrays in cache-sized blocks, with reused buffers, on several threads."""
+"""Walking large arrays in cache-sized blocks, on several threads."""
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import product
 from math import prod
 from typing import Any, TypeVar
 
 import numpy as np
 
+from .scratch import BUFFER_BYTES, MAX_THREADS, Scratch
+
 Block = tuple[slice, ...]
 Result = TypeVar("Result")
 
 SMALL = 4096  # up to this many elements, allocating is cheaper than walking
-BUFFER_BYTES = 2**20  # smaller blocks leave threads queueing for the interpreter lock
 THREADED = 2**21  # elements from which threads earn their start
-_MAX_THREADS = 2  # each needs up to 8 MiB
+_SHORT_ROW = 12
 
 
 def memory_order(shape: Sequence[int], strides: Sequence[int]) -> list[int]:
@@ -40,24 +41,50 @@ def cut(shape: Sequence[int], size: int, also_along: int = -1) -> list[Block]:
     return list(product(*pieces))
 
 
+@lru_cache(maxsize=32)
+def _plan(
+    shape: tuple[int, ...], first: tuple[int, ...], second: tuple[int, ...], size: int
+) -> tuple[list[int], int | None, list[Block]]:
+    """For two sets of strides: the order of axes, where the second runs across, and the blocks."""
+    order = memory_order(shape, first)
+    inner = memory_order(shape, second)[-1]
+    is_crossed = inner != order[-1] and second[order[-1]] != 0
+    if not is_crossed and len(shape) > 1:
+        rows, columns = order[-2:]
+        has_gaps = any(steps[rows] != steps[columns] * shape[columns] for steps in (first, second))
+        if has_gaps and shape[columns] < min(_SHORT_ROW, shape[rows]):
+            order[-2:] = columns, rows  # or NumPy would start a loop for each short row
+    along = order.index(inner)
+    # Where the two are laid out differently, tiles keep both in the cache.
+    return order, along if is_crossed else None, cut([shape[axis] for axis in order], size, along)
+
+
 class Walk:
     """Arrays of one shape, with their axes in the memory order of the first."""
 
     def __init__(self, arrays: Sequence[np.ndarray], itemsize: int) -> None:
-        arrays = [np.asarray(array).reshape(array.shape or 1) for array in arrays]
         first, second = arrays[:2]
-        self.order = memory_order(first.shape, first.strides)
-        self.arrays = [array.transpose(self.order) for array in arrays]
-        # Where the two are laid out differently, tiles keep both in the cache.
-        other = self.order.index(memory_order(second.shape, second.strides)[-1])
-        self.blocks = cut(self.arrays[0].shape, BUFFER_BYTES // itemsize, other)
+        size = BUFFER_BYTES // itemsize
+        self.order, self._across, self.blocks = _plan(
+            first.shape, first.strides, second.strides, size
+        )
+        self.arrays = [np.asarray(array).transpose(self.order) for array in arrays]
+
+    def pair(self, block: Block, scratch: Scratch) -> tuple[np.ndarray, np.ndarray]:
+        """One block of the first two arrays. It spoils the buffers."""
+        first, second = self.arrays[0][block], self.arrays[1][block]
+        return first, second if self._across is None else scratch.turned(second, self._across)
 
     def share(self, work: Callable[[list[Block]], Result]) -> list[Result]:
-        """The results of `work` on consecutive runs of blocks, one run to a thread."""
+        """The results of `work` on consecutive runs of blocks, one run to a thread.
+
+        Floating-point warnings must be off, and are off in the threads.
+        """
         first = self.arrays[0]
         # Gathering stepped elements takes several times as long as a plain pass.
         is_worth_it = first.size * (1 if first.strides[-1] == first.itemsize else 2) >= THREADED
-        count = min(_cores(), _MAX_THREADS) if is_worth_it else 1
+        if not is_worth_it or (count := min(_cores(), MAX_THREADS)) == 1:
+            return [work(self.blocks)]
         length = -(-len(self.blocks) // count)
         results: list[Any] = [None] * count
         errors: list[BaseException] = []
@@ -83,57 +110,3 @@ class Walk:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-class Buffers:
-    """Outputs for one block's ufuncs. Where they are None, NumPy allocates."""
-
-    actual: Any = None
-    expected: Any = None
-    error: Any = None
-    spare: Any = None
-    wrong: Any = None
-    flags: Any = None
-
-
-ALLOCATE = Buffers()
-
-
-class Scratch:
-    """The memory behind `Buffers`."""
-
-    def __init__(self) -> None:
-        pitch = BUFFER_BYTES + 768  # so that the buffers do not share cache sets
-        memory = np.empty(4 * pitch + pitch // 2 + 64, np.uint8)
-        memory = memory[-memory.ctypes.data % 64 :]
-        starts = [0, pitch, 2 * pitch, 3 * pitch, 4 * pitch, 4 * pitch + pitch // 4]
-        self._rows = [memory[start:] for start in starts]
-        self._views: dict[tuple[tuple[int, ...], np.dtype], Buffers] = {}
-
-    def buffers(self, shape: tuple[int, ...], dtype: np.dtype) -> Buffers:
-        if (shape, dtype) not in self._views:
-            if len(self._views) > 64:
-                self._views.clear()
-            views = self._views[shape, dtype] = Buffers()
-            views.actual, views.expected, views.error, views.spare = (
-                np.ndarray(shape, dtype, row) for row in self._rows[:4]
-            )
-            views.wrong, views.flags = (np.ndarray(shape, bool, row) for row in self._rows[4:])
-        return self._views[shape, dtype]
-
-
-_idle: list[Scratch] = []
-
-
-@contextmanager
-def borrow_scratch() -> Iterator[Scratch]:
-    """Scratch that nobody else holds. Fresh pages would cost more than a comparison."""
-    try:
-        scratch = _idle.pop()
-    except IndexError:
-        scratch = Scratch()
-    try:
-        yield scratch
-    finally:
-        if len(_idle) < _MAX_THREADS:
-            _idle.append(scratch)

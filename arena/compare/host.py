@@ -6,9 +6,10 @@ from ..dtypes import name_of
 from ..errors import UsageError
 from ..report.difference import Difference
 from .bits import BITS
-from .blocks import SMALL, Walk, borrow_scratch
+from .blocks import SMALL, Walk
 from .measure import Errors, working_dtype
 from .scan import Scan
+from .scratch import borrow_scratch
 from .tally import Sample, Tally
 from .tolerance import Tolerance, tolerance_for
 
@@ -38,7 +39,7 @@ def _identical_blocks(actual: np.ndarray, expected: np.ndarray) -> bool:
     walk = Walk([actual, expected], dtype.itemsize)
     with borrow_scratch() as scratch:
         for block in walk.blocks:
-            a, e = walk.arrays[0][block], walk.arrays[1][block]
+            a, e = walk.pair(block, scratch)
             buffers = scratch.buffers(a.shape, dtype)
             if a.dtype == e.dtype and np.equal(a.view(bits), e.view(bits), buffers.flags).all():
                 continue

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..dtypes import FORMATS, FloatFormat, format_of, is_float
 from .bits import BITS, DOUBLE, SINGLE, peak, widen
-from .blocks import ALLOCATE, SMALL, Block, Buffers, Walk, borrow_scratch
+from .blocks import SMALL, Block, Walk
+from .scratch import ALLOCATE, Buffers, borrow_scratch
 
 _LONG = {np.dtype(f"{order}{kind}8") for order in "<>" for kind in "iu"}
 # Ufuncs take arrays sooner than numbers, which shows on small inputs.
@@ -158,7 +159,7 @@ def largest_errors(actual: np.ndarray, expected: np.ndarray) -> tuple[float, flo
 
     def measure(blocks: list[Block]) -> list[tuple[float, float]]:
         with borrow_scratch() as scratch:
-            pairs = ((walk.arrays[0][block], walk.arrays[1][block]) for block in blocks)
+            pairs = (walk.pair(block, scratch) for block in blocks)
             return [
                 _largest(Errors(a, e, scratch.buffers(a.shape, DOUBLE)), form) for a, e in pairs
             ]

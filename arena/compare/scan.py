@@ -4,9 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from .blocks import SMALL, Block, Scratch, Walk, borrow_scratch
+from .blocks import SMALL, Block, Walk
 from .crowd import Crowds
 from .measure import Errors, ulp_format
+from .scratch import Scratch, borrow_scratch
 from .screen import screen_for
 from .tally import Tally
 from .tolerance import Tolerance
@@ -23,7 +24,7 @@ class Scan:
         self.crowds = Crowds(tally, ulp_format(actual.dtype, expected.dtype))
         self.screen = tolerance and screen_for(actual.dtype, expected.dtype, tolerance)
         self.unscreened = 0  # blocks for which the screen rests, having cleared too little
-        self.axes = sorted(range(actual.ndim), key=walk.order.__getitem__)
+        self.axes = [walk.order.index(axis) for axis in range(actual.ndim)]
 
     def run(self, blocks: list[Block]) -> Tally:
         with borrow_scratch() as scratch:
@@ -32,7 +33,7 @@ class Scan:
         return self.tally
 
     def _block(self, block: Block, scratch: Scratch) -> None:
-        actual, expected = self.walk.arrays[0][block], self.walk.arrays[1][block]
+        actual, expected = self.walk.pair(block, scratch)
         suspects = None
         if self.tolerance is None:
             suspects = self.walk.arrays[2][block]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..dtypes import format_of, is_float
 from .bits import BITS, UNSIGNED, dense, peak
-from .blocks import Scratch
+from .scratch import Scratch
 from .tolerance import Tolerance
 
 

@@ -4,15 +4,16 @@ Each stage settles what it can and hands the rest on: float32, float64, fraction
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from math import frexp, inf
 
 import numpy as np
 
 from .bits import BITS, DOUBLE, SINGLE, peak
-from .blocks import ALLOCATE, SMALL
+from .blocks import SMALL
 from .measure import Errors, beyond_double, working_dtype
+from .scratch import ALLOCATE
 
 # Error and allowance carry at most six roundings between them. Further apart than this many
 # representable numbers, their order is certain.
@@ -110,12 +111,12 @@ class Tolerance:
         """`wrong`, with the verdicts of `settle` on the other suspects."""
         if suspect is wrong:
             return wrong
-        if (count := np.count_nonzero(wrong)) == np.count_nonzero(suspect):
+        count, suspects = int(np.count_nonzero(wrong)), int(np.count_nonzero(suspect))
+        if count == suspects:
             return wrong if count else None
         suspect ^= wrong
-        doubtful = np.flatnonzero(suspect)
-        for start in range(0, doubtful.size, SMALL):
-            at = np.unravel_index(doubtful[start : start + SMALL], wrong.shape)
+        for doubtful in _batches(suspect.reshape(-1), suspects - count):
+            at = np.unravel_index(doubtful, wrong.shape)
             if (verdict := settle(actual[at], expected[at])) is not None:
                 wrong[at] = verdict
         return wrong if wrong.any() else None
@@ -145,6 +146,14 @@ class Tolerance:
 
 
 tolerance_for = lru_cache(maxsize=64)(Tolerance)
+
+
+def _batches(marks: np.ndarray, count: int) -> Iterator[np.ndarray]:
+    """The `count` marked positions, a few at a time, so that they take little memory."""
+    span = marks.size if count <= SMALL else SMALL
+    for start in range(0, marks.size, span):
+        if (positions := np.flatnonzero(marks[start : start + span])).size:
+            yield positions + start
 
 
 @lru_cache(maxsize=1024)

@@ -19,6 +19,7 @@ from arena.compare import (
     largest_errors,
     measure,
     scan,
+    scratch,
     ulp_errors,
 )
 from arena.dtypes import DTYPES, FLOATS, is_float
@@ -33,8 +34,7 @@ def route(request, monkeypatch):
     if request.param != "small":
         for module in (host, measure, scan):
             monkeypatch.setattr(module, "SMALL", 6)
-        cut = blocks.cut
-        monkeypatch.setattr(blocks, "cut", lambda shape, size, along: cut(shape, 64, along))
+        monkeypatch.setattr(blocks, "BUFFER_BYTES", 256)
     if request.param == "threads":
         monkeypatch.setattr(blocks, "THREADED", 0)
         monkeypatch.setattr(blocks, "_cores", lambda: 3)
@@ -145,6 +145,7 @@ LAYOUTS = [
     lambda x: x,
     np.asfortranarray,
     lambda x: np.repeat(x, 2, axis=-1)[..., ::2],
+    lambda x: np.concatenate([x, x], axis=-1)[..., : x.shape[-1]],
     lambda x: np.flip(np.flip(x).copy()),
     lambda x: np.moveaxis(np.moveaxis(x, 0, -1).copy(), -1, 0),
     lambda x: x.astype(x.dtype.newbyteorder(">")),
@@ -165,6 +166,19 @@ def test_layouts_give_the_same_report(shape, route):
             for difference in (compare(*pair, atol=0.5), describe(*pair, wrong)):
                 check_statistics(difference, actual, expected, wrong)
                 assert difference.max_rel == pytest.approx(relative, rel=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(1024, 600), (70, 3, 4099), (100_000, 3)])
+@pytest.mark.parametrize("name", ["float64", "float16", "uint8"])
+def test_large_arrays_in_different_layouts(name, shape):
+    rng = np.random.default_rng(5)
+    expected = rng.integers(0, 100, shape).astype(name)
+    actual = expected + (wrong := rng.random(shape) < 1e-4)
+    for first, second in [(0, 1), (1, 0), (3, 3)]:
+        assert identical(LAYOUTS[first](expected), LAYOUTS[second](expected))
+        pair = LAYOUTS[first](actual), LAYOUTS[second](expected)
+        assert not identical(*pair)
+        check_statistics(compare(*pair), actual, expected, wrong)
 
 
 def test_a_large_report():
@@ -295,7 +309,7 @@ def test_callers_on_several_threads_share_no_buffer():
     ("dtype", "value"), [("float32", 3), ("float32", 1), ("float16", np.nan), ("int64", 2**60)]
 )
 def test_memory_is_bounded(dtype, value, shape, monkeypatch):
-    monkeypatch.setattr(blocks, "_idle", [])
+    monkeypatch.setattr(scratch, "_idle", [])
     monkeypatch.setattr(blocks, "_cores", lambda: 64)
     actual = np.full(2**23, value, dtype)[::2].reshape(shape).T
     expected = np.zeros(shape, dtype)
