@@ -70,8 +70,11 @@ class Crowds:
         if not relative:
             return self._ulp_records(errors, wrong)  # the quotients may have underflowed
         expected, records = errors.expected.item(at), []
+        if relative == inf and expected:
+            # This quotient merely overflowed. It must neither hide a true one nor end the search.
+            true = wrong & ((errors.expected == 0) & (errors.absolute > 0)).reshape(-1)
+            records += [int(true.argmax())] if true.any() else []
         if relative > self.relative:
-            # A quotient that merely overflowed must not end the search.
             self.relative = min(relative, 1e38) if expected else relative
             records.append(at)
         if not self.form:

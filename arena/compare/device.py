@@ -1,7 +1,7 @@
 """Comparing torch tensors where they live. Only doubtful and worst elements reach the host."""
 
 from functools import cache
-from math import inf, prod
+from math import inf, log2, prod
 from typing import Any
 
 import numpy as np
@@ -149,6 +149,8 @@ class _DeviceScan:
         records = [_leaders(error)]
         # In logarithms, so that no quotient overflows.
         error.log2_()
+        if finite is not None:  # a difference that overflowed is below twice the largest number
+            error.clamp_(max=log2(torch.finfo(self.dtype).max) + 1)
         if self.form:
             power = size.clamp(min=self.form.smallest_normal).frexp().exponent
             records.append((error - power).argmax()[None])

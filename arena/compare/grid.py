@@ -56,12 +56,12 @@ class Grid:
     ) -> None:
         """Add to `counts` one block's uint8 mask, in the tensor's own axes. None is all ones."""
         *leading, rows, columns = [slice(0, 1)] * (3 - len(block)) + list(block)
-        where, edges = zip(
+        axes: list[tuple[Any, list[int]]] = [
             self._slices_by_cell(leading),
             _by_cell(rows, self.cell[1]),
             _by_cell(columns, self.cell[2]),
-            strict=True,
-        )
+        ]
+        where, edges = zip(*axes, strict=True)
         if mask is None:
             deep, high, wide = ([b - a for a, b in pairwise(along)] for along in edges)
             sums = np.array([[[d * h] for h in high] for d in deep]) * wide

@@ -169,7 +169,8 @@ class Tally:
         parts, weights = zip(*((flat, 1.0) for flat in self._added), *self._kept, strict=True)
         flat = np.concatenate(parts)
         order = flat.argsort(kind="stable")  # of equal errors, the first are shown
-        sample = Sample(ordered := flat[order], *self.fetch(ordered))
+        ordered = flat[order]
+        sample = Sample(ordered, *self.fetch(ordered))
         if added := sum(part.size for part in self._added):
             self.counts += self.grid.count(flat[:added])
             if sample.finite is not None:

@@ -58,6 +58,14 @@ def test_crowds_and_strays_behind_the_screen(shape, share, where, monkeypatch):
         assert sum(ours.ulp_histogram) == ours.wrong
 
 
+@pytest.mark.parametrize(("tiny", "relative"), [(0, np.inf), (2.0**-100, 2.0**100)])
+def test_an_overflow_hides_no_larger_relative_error(tiny, relative):
+    a, e = np.full(9000, 2, "float32"), np.ones(9000, "float32")
+    a[[5, 8000]], e[[5, 8000]] = [3e38, 1], [-3e38, tiny]
+    on_device = device.compare_on_device(on("cpu", a), on("cpu", e), Tolerance(0, 0, False), "")
+    assert compare(a, e).max_rel == on_device.max_rel == relative
+
+
 def unfused_screen(a, e, atol, rtol):
     return (~((a == e) | ((a - e).abs() < atol + rtol * e.abs()))).to(a.dtype)
 
