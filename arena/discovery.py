@@ -9,8 +9,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 _REGISTRATION = re.compile(r"""\bkernel\(\s*["']([\w.-]+)["'](?:,\s*place=["']([\w:-]+)["'])?""")
-_DEFINES_A_CASE = re.compile(rb"^class \w+\(\s*[\w.]*Case\b", re.MULTILINE)
-_DEFINES_A_KERNEL = re.compile(rb"^@?(?:arena\.)?kernel\(", re.MULTILINE)
+_NAME = re.compile(r"\w+")
+_CLASS = re.compile(r"^class (\w+)\(([^)]*)\)", re.MULTILINE)
+_IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+_DEFINES_A_KERNEL = re.compile(rb"^@?(?:\w+\.)?kernel\(", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,12 @@ def modules(group: str) -> tuple[Module, ...]:
 def case_modules() -> list[Module]:
     """One for each operator, named after it."""
     return [module for module in modules("arena.cases") if not module.path.name.startswith("_")]
+
+
+@cache
+def case_files() -> dict[str, Module]:
+    """By operator."""
+    return {module.path.stem: module for module in case_modules()}
 
 
 def _walk(root: str) -> Iterator[Module]:
@@ -66,8 +74,26 @@ def kernel_modules() -> tuple[KernelModule, ...]:
 
 def defines_a_case(path: Path) -> bool:
     """Judged from its text: a file that is no test must not be imported."""
-    text = path.read_bytes()
-    return b"arena" in text and bool(_DEFINES_A_CASE.search(text))
+    return _has_case(path, None, ())
+
+
+def _has_case(path: Path, among: set[str] | None, importers: tuple[Path, ...]) -> bool:
+    text, bases = path.read_text(encoding="latin-1"), set[str]()
+    for name, parents in reversed(_CLASS.findall(text)):
+        if among is None or name in among or name in bases:
+            bases.update(_NAME.findall(parents))
+    if "arena" in text and any(base.endswith("Case") for base in bases):
+        return True
+    # A base may come from the catalogue, or from a file beside this one.
+    for module, names in _IMPORT.findall(text):
+        beside = path.with_name(f"{module.rpartition('.')[2]}.py")
+        if imported := bases.intersection(_NAME.findall(names)):
+            is_new = beside not in importers and beside.is_file()
+            if module.startswith("arena.cases.") or (
+                is_new and _has_case(beside, imported, (*importers, path))
+            ):
+                return True
+    return False
 
 
 def defines_a_kernel(path: Path) -> bool:

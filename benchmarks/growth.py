@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from .processes import PYTEST, Cost, run
 from .table import Row, Wanted
@@ -21,13 +22,14 @@ _KERNEL = """
 import numpy as np
 import arena
 
-@arena.kernel("times")
 def times(x, *, factor):
     result = x * np.float32(factor)
     result[-1] += {error}
     return result
 """
 _CASE = """
+arena.kernel("times{number}")(times)
+
 class Times{number}(arena.TestCase):
     factor: float = arena.sweep(*(1 + i / 1024 for i in range({points})))
 
@@ -35,9 +37,8 @@ class Times{number}(arena.TestCase):
         scope["x"] = self.uniform((5, 24), -1, 1)
 
     def prepare_op_desc(self):
-        return arena.OpDesc(
-            type="times", inputs={{"X": "x"}}, outputs={{"Y": "y"}}, attrs={{"factor": self.factor}}
-        )
+        slots = {{"inputs": {{"X": "x"}}, "outputs": {{"Y": "y"}}}}
+        return arena.OpDesc(type="times{number}", attrs={{"factor": self.factor}}, **slots)
 
     def run_baseline(self, scope):
         scope["y"] = scope["x"] * self.factor
@@ -60,6 +61,14 @@ def _points(folder: str, size: int, options: tuple[str, ...] = ()) -> Cost:
 
 def _cases(folder: str, size: int) -> Cost:
     return _tests(folder, size, 1, 0)
+
+
+def _files(folder: str, size: int) -> Cost:
+    home = tempfile.mkdtemp(dir=folder)  # a new one, so that no run finds bytecode
+    for number in range(size):
+        text = _KERNEL.format(error=0) + _CASE.format(number=number, points=1)
+        Path(home, f"test_{number}.py").write_text(text)
+    return run(folder, *PYTEST, home)
 
 
 def _failures(folder: str, size: int, options: tuple[str, ...] = ()) -> Cost:
@@ -89,18 +98,20 @@ def _merge(folder: str, size: int) -> Cost:
 _WORK: dict[str, tuple[Work, int]] = {
     "points, an item per point": (_points, 1000),
     "points, an item per case": (partial(_points, options=(_BY_CASE,)), 1000),
-    "cases": (_cases, 100),
+    "cases and kernels in one file": (_cases, 200),
+    "cases and kernels, a file for each": (_files, 100),
     "failing items, with all files": (_failures, 100),
     "failing items, stored by the run before": (_stored_failures, 100),
     "failing items on a worker": (partial(_failures, options=("-n1",)), 100),
     "failing points in one item": (partial(_failures, options=(_BY_CASE,)), 100),
-    "reports merged": (_merge, 300),
+    "reports merged": (_merge, 1000),
 }
 
 
-def _least(work: Work, folder: str, size: int, repeats: int) -> Cost:
-    costs = [work(folder, size) for _ in range(repeats)]
-    return Cost(*map(min, zip(*costs, strict=True)))
+def _typical(work: Work, folder: str, size: int) -> Cost:
+    """The median: the least of several runs would not compare with the one long run."""
+    costs = [work(folder, size) for _ in range(3)]
+    return Cost(*map(median, zip(*costs, strict=True)))
 
 
 def rows(wanted: Wanted) -> Iterator[Row]:
@@ -108,8 +119,8 @@ def rows(wanted: Wanted) -> Iterator[Row]:
         for name, (work, size) in _WORK.items():
             if not wanted(name):
                 continue
-            start, few = (_least(work, folder, count, 3) for count in (1, size))
-            many = _least(work, folder, 10 * size, 1)
+            start, few = (_typical(work, folder, count) for count in (1, size))
+            many = work(folder, 10 * size)
             title, against = f"{10 * size:,} {name}", f"{size:,}"
             times = [max(cost.cpu - start.cpu, _LEAST_SECONDS) for cost in (many, few)]
             peaks = [max(cost.memory - start.memory, _LEAST_BYTES) for cost in (many, few)]

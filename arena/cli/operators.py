@@ -24,7 +24,7 @@ _MOST_VALUES = 8
 
 def describe(op: str) -> dict[str, Any]:
     """Plain data. Empty for an operator that has no case in the catalogue."""
-    files = {module.path.stem: module for module in discovery.case_modules()}
+    files = discovery.case_files()
     name = op if op in files else op.removesuffix("_grad")
     if name not in files:
         return {}

@@ -84,24 +84,16 @@ def pytest_make_collect_report_for_kernels(
         return report
     if not isinstance(collector, pytest.Module):
         return (yield)
-    before = _own_kernels()
+    registry = sys.modules.get("arena.registry")
+    before = registry.latest_number() if registry else 0
     report = yield
-    if report.passed and (kernels := _own_kernels()):
+    if report.passed and "arena.registry" in sys.modules:
         from .kernel_files import cases_for_kernels, untested
 
-        if report.result:
-            new = untested(collector, kernels, report.result)
-        else:
-            home = collector.obj.__name__
-            new = [kernel for kernel in kernels if kernel.module == home or kernel not in before]
-        config.stash.setdefault(_FROM_KERNEL_FILES, []).extend(new)
-        report.result = [*report.result, *cases_for_kernels(collector, new)]
+        if kernels := untested(collector, report.result, before):
+            config.stash.setdefault(_FROM_KERNEL_FILES, []).extend(kernels)
+            report.result = [*report.result, *cases_for_kernels(collector, kernels)]
     return report
-
-
-def _own_kernels() -> list[Any]:
-    registry = sys.modules.get("arena.registry")
-    return [k for k in registry.imported_kernels() if not k.bundled] if registry else []
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

@@ -11,7 +11,6 @@ from typing import Any
 import pytest
 
 from .. import discovery
-from ..discovery import case_modules
 from ..errors import UsageError, unknown
 
 
@@ -32,7 +31,7 @@ class InstalledModule(pytest.Module):
 
 def catalogue(session: pytest.Session) -> list[pytest.Collector]:
     """Its ids are the same wherever the package is installed."""
-    modules = case_modules()
+    modules = discovery.case_modules()
     if ops := session.config.option.arena_op:
         wanted = {name for op in ops for name in (op, op.removesuffix("_grad"))}
         modules = [module for module in modules if module.path.stem in wanted]
@@ -43,7 +42,7 @@ def catalogue(session: pytest.Session) -> list[pytest.Collector]:
 
 
 def check_catalogue_has(ops: list[str]) -> None:
-    known = [module.path.stem for module in case_modules()]
+    known = discovery.case_files()
     for op in ops:
         if op not in known and op.removesuffix("_grad") not in known:
             raise pytest.UsageError(str(unknown("operator", op, known)))

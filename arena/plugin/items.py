@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -118,6 +119,19 @@ def _own_marks(cls: type) -> list[Any]:
     return list(marks) if isinstance(marks, list | tuple) else [marks]
 
 
+def _planned_ahead(jobs: Iterable[Job]) -> Iterator[Job]:
+    """Planning many points in a row takes half the time of planning each between two verdicts."""
+    remaining = iter(jobs)
+    while True:
+        batch: list[Job] = []
+        try:
+            batch.extend(islice(remaining, 64))
+        finally:
+            yield from batch  # the points before a faulty one still get their verdicts
+        if not batch:
+            return
+
+
 class JobItem(pytest.Function):
     parent: CaseCollector
     jobs: Iterable[Job]
@@ -136,7 +150,7 @@ class JobItem(pytest.Function):
         problem: Exception | None = None
         nothing_ran: Report | None = None
         has_verdict = False
-        for job in self.jobs:
+        for job in _planned_ahead(self.jobs):
             recorder.begin(job)
             status, reason = job.target.status, job.target.reason
             try:

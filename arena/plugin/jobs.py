@@ -111,8 +111,7 @@ class Plan:
         wants_forward = not self.ops or op in self.ops
         if not wants_forward and f"{op}_grad" not in self.ops:
             return
-        offers = registry.offers()
-        if not any(name == op for name, _ in offers):
+        if not registry.places_of(op):
             # A fixture may yet register the kernel; if none does, the item names the mistake.
             choices = self.places or ["cpu"], self._dtypes(stated, ()), self.aliases or ["def"]
             yield from (Target(op, False, *choice) for choice in itertools.product(*choices))
@@ -124,7 +123,7 @@ class Plan:
         for is_grad in (False, True) if wants_forward else (True,):
             name = f"{op}_grad" if is_grad else op
             for place in map(places.find, self.places or places.names()):
-                has_bundled = not only_own and (name, place.kernel_place) in offers
+                has_bundled = not only_own and place.kernel_place in registry.places_of(name)
                 yield from self._on_place(op, is_grad, place, stated, has_bundled, only_own)
 
     def _on_place(

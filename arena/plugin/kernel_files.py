@@ -9,7 +9,8 @@ from typing import Any
 import pytest
 from _pytest.runner import collect_one_node
 
-from ..discovery import case_modules, defines_a_case, defines_a_kernel
+from .. import registry
+from ..discovery import case_files, defines_a_case, defines_a_kernel
 from ..errors import UsageError, unknown
 
 
@@ -29,19 +30,27 @@ def _only_has_kernels(module: pytest.Module) -> bool:
     return not any(map(path.match, globs)) and defines_a_kernel(path) and not defines_a_case(path)
 
 
-def untested(module: pytest.Module, kernels: list[Any], found: list[Any]) -> list[Any]:
-    """Aliases that no case of their file tests: of the catalogue's operators, or misspelt."""
-    from .. import catalogue, registry
+def untested(module: pytest.Module, found: list[Any], number_before: int) -> list[Any]:
+    """The kernels of a file in which `found` was collected, that are still to be tested."""
+    kernels = registry.kernels_in(module.obj.__name__)
+    if not found:
+        return list(dict.fromkeys([*kernels, *registry.own_kernels_since(number_before)]))
+    aliases = [kernel for kernel in kernels if kernel.alias != "def"]
+    return _beside_cases(aliases, found) if aliases else []
+
+
+def _beside_cases(aliases: list[Any], found: list[Any]) -> list[Any]:
+    """Those that no case of their file tests: of the catalogue's operators, or misspelt."""
+    from .. import catalogue
     from .items import CaseCollector
 
-    left = [k for k in kernels if k.module == module.obj.__name__ and k.alias != "def"]
-    if not left or not all(isinstance(node, CaseCollector) for node in found):
+    if not all(isinstance(node, CaseCollector) for node in found):
         return []
     try:
         ops = {catalogue.op_of(point) for node in found for point in node.case.all_points()}
     except UsageError:
         return []  # the case reports it
-    known = {module.path.stem for module in case_modules()}
+    known = case_files().keys()
 
     def is_meant(op: str) -> bool:
         is_alone = len(registry.own_kernels(op)) == 1
@@ -50,7 +59,7 @@ def untested(module: pytest.Module, kernels: list[Any], found: list[Any]) -> lis
             return False
         return name in known or (is_alone and bool(get_close_matches(name, known | ops, 1, 0.8)))
 
-    return [kernel for kernel in left if is_meant(kernel.op)]
+    return [kernel for kernel in aliases if is_meant(kernel.op)]
 
 
 def cases_for_kernels(module: pytest.Module, kernels: list[Any]) -> list[pytest.Collector]:
@@ -58,13 +67,11 @@ def cases_for_kernels(module: pytest.Module, kernels: list[Any]) -> list[pytest.
     from ..catalogue import cases_in
     from .items import CaseCollector
 
-    files = {module.path.stem: module.name for module in case_modules()}
-    wanted: set[str] = set()
-    for kernel in kernels:
-        wanted |= {kernel.op, kernel.op.removesuffix("_grad")} & set(files)
+    files = case_files()
+    wanted = {op for kernel in kernels for op in (kernel.op, kernel.op.removesuffix("_grad"))}
     collectors: dict[str, Any] = {}
-    for op in sorted(wanted):
-        for case in cases_in(import_module(files[op])):
+    for op in sorted(wanted & files.keys()):
+        for case in cases_in(import_module(files[op].name)):
             name = f"{op}.{case.__name__}" if case.__name__ in collectors else case.__name__
             collectors[name] = CaseCollector.of(module, name, case)
             collectors[name].kernels = kernels
@@ -75,7 +82,7 @@ def settle(items: list[pytest.Item], kernels: list[Any], ops: set[str]) -> None:
     """Once all is collected. The files of `kernels` do not test them; own cases test `ops`."""
     from .items import JobItem
 
-    known = {module.path.stem for module in case_modules()} | ops
+    known = case_files().keys() | ops
     has_other_tests = not all(isinstance(item, JobItem) for item in items)
     for kernel in kernels:
         if not ({kernel.op, kernel.op.removesuffix("_grad")} & known or has_other_tests):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import traceback
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,8 @@ from . import options
 
 if TYPE_CHECKING:
     from .recorder import Recorder
+
+_PLUMBING = re.compile("/(_pytest|pluggy|pydantic)/")
 
 
 def pack(
@@ -64,14 +67,11 @@ def _users_frames(error: BaseException | None, item: pytest.Item) -> str:
     """The part of a traceback that lies in the user's code."""
     from ..engine.findings import is_own_frame
 
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__ if error else None)
-        if not is_own_frame(frame.filename)
-        and not any(
-            f"/{package}/" in frame.filename for package in ("_pytest", "pluggy", "pydantic")
-        )
-    ]
+    frames = traceback.StackSummary.extract(
+        (frame, line)
+        for frame, line in traceback.walk_tb(error.__traceback__ if error else None)
+        if not (is_own_frame(name := frame.f_code.co_filename) or _PLUMBING.search(name))
+    )
     start = f"{item.config.invocation_params.dir}/"
     return "".join(
         f"{frame.filename.removeprefix(start)}:{frame.lineno}: in {frame.name}\n    {frame.line}\n"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
@@ -84,7 +85,7 @@ class Results:
             if not name:
                 continue
             try:
-                write(whole, self.config.invocation_params.dir / name)
+                write(whole, self.config.invocation_params.dir / os.path.expanduser(name))
             except OSError as error:
                 self.remarks.append(f"could not write {name}: {error.strerror or error}")
                 if session.exitstatus == pytest.ExitCode.OK:

@@ -13,6 +13,7 @@ import pytest
 from .. import surroundings
 from ..replay import container
 from ..report import serial
+from ..report.cells import TROUBLE, label_of, sentence_of, setting_of
 from ..report.groups import group_key
 from ..report.model import Failure, Report
 from ..report.terminal import render, render_text
@@ -42,13 +43,9 @@ class Shown:
         self.key = tuple(firsts)
         self.reports = list(firsts.values())
         shown = set(map(id, self.reports))
-        self.rest = [_point(report) for report in reports if id(report) not in shown]
+        self.rest = [f"{label_of(r)} on {setting_of(r)}" for r in reports if id(r) not in shown]
         first = reports[0]
-        headline = (
-            f"PrecisionError: {first.failure.diagnosis or first.failure.message}"
-            if first.failure
-            else f"UsageError: {first.reason}"
-        )
+        headline = f"{'PrecisionError' if first.failure else 'UsageError'}: {sentence_of(first)}"
         self.reprcrash = _Headline(result.location[0], (result.location[1] or 0) + 1, headline)
 
     def __str__(self) -> str:
@@ -68,18 +65,13 @@ class Shown:
             writer.line(f"\n{counted(self.others, 'more item')} failed in the same way.", bold=True)
 
 
-def _point(report: Report) -> str:
-    params = ", ".join(f"{name}={value}" for name, value in report.params.items())
-    return f"{report.case}({params}) on {report.place}, {report.dtype}, alias {report.alias}"
-
-
 def unpack(parcel: dict[str, Any], reports: list[Report], result: pytest.TestReport) -> None:
     """Add the parcel's reports to `reports`, and make them what pytest shows of a failure."""
     for data, file in zip(parcel.get("reports", ()), parcel.get("files", ()), strict=True):
         reports.append(report := serial.from_data(data))
         if file and report.failure:
             _keep(report.failure, *file)
-    bad = [report for report in reports if report.status in ("failed", "error")]
+    bad = [report for report in reports if report.status in TROUBLE]
     if "frames" in parcel and bad:
         result.longrepr = Shown(result, parcel["frames"], bad)  # type: ignore[assignment]
 

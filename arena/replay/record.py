@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import surroundings
 from ..domain import LeftOut
+from ..engine.subject import forward_of
 from ..errors import UsageError
 from . import calls, exits, identity, references, trials
 from .references import Unnamed
@@ -126,7 +127,7 @@ class Record:
 
     def _call(self, encoder: Encoder, most_bytes: int) -> dict[str, Any] | None:
         """The call, where importing a few modules is enough to make it again."""
-        given = getattr(calls.forward_of(self.subject).case, "specs", {}).values()
+        given = getattr(forward_of(self.subject).case, "specs", {}).values()
         if sum(getattr(spec, "nbytes", 0) for spec in given) > most_bytes:
             return None
         try:

@@ -7,7 +7,7 @@ from math import inf
 
 from ..dtype_names import NAMES
 from .model import Report
-from .terminal_lines import clip
+from .terminal_lines import clip, place_label
 
 TROUBLE = ("failed", "error")
 
@@ -67,6 +67,12 @@ def kernel_name(report: Report) -> str:
 def label_of(report: Report) -> str:
     params = ", ".join([f"{name}={clip(value, 60)}" for name, value in report.params.items()])
     return f"{report.case}({params})" if params else report.case
+
+
+def setting_of(report: Report) -> str:
+    """Where and how a point ran."""
+    alias = "" if report.alias in ("", "def") else f"alias {clip(report.alias, 30)}"
+    return ", ".join(filter(None, [place_label(report.place), report.dtype, alias]))
 
 
 def sentence_of(report: Report) -> str:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
 from ..errors import UsageError
 from ..files import write_atomically
 from .model import Report
 from .run import Environment, Run, point_of
-from .serial import NON_FINITE, to_data
+from .serial import NON_FINITE, adapter, to_data
 from .terminal_lines import clip
 
 FORMAT, VERSION = "arena-report", 1
@@ -59,7 +59,7 @@ def read(path: str | os.PathLike[str]) -> Run:
             "upgrade precision-arena"
         )
     try:
-        document = TypeAdapter(ArenaReport).validate_python(data)
+        document = adapter(ArenaReport).validate_python(data)
     except ValidationError as error:
         first = error.errors()[0]
         where = clip(".".join(map(str, first["loc"])), 80)
@@ -79,6 +79,6 @@ class _Schema(GenerateJsonSchema):
 
 
 def schema() -> dict[str, Any]:
-    generated = TypeAdapter(ArenaReport).json_schema(schema_generator=_Schema)
+    generated = adapter(ArenaReport).json_schema(schema_generator=_Schema)
     generated["$defs"]["Report"]["required"].append("status")
     return {"$schema": _Schema.schema_dialect, **generated}

@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from math import inf
 
-from .cells import label_of, sentence_of
+from .cells import label_of, sentence_of, setting_of
 from .model import Report
 from .run import Point, Run, point_of
-from .terminal_lines import Line, amount, clip, counted, entry, percent
+from .terminal_lines import Line, amount, counted, entry, percent
 
 # Growth below these is within the luck of the draw, whatever its ratio.
 _LEAST_ULP, _LEAST_SHARE = 0.5, 0.05
@@ -41,7 +41,7 @@ class Regressions:
             if changes:
                 lines.append([(f"{title}: {counted(len(changes), 'point')}", "bold red")])
                 for report, text in changes[:_MOST_LISTED]:
-                    lines += entry("  Point", f"{label_of(report)} on {_setting(report)}", 2)
+                    lines += entry("  Point", f"{label_of(report)} on {setting_of(report)}", 2)
                     lines += entry("", text, 2)
                 if rest := len(changes[_MOST_LISTED:]):
                     lines += entry("  And", counted(rest, "more point"))
@@ -115,8 +115,3 @@ def _environment_changes(old: Run, new: Run) -> list[str]:
         for name in before | after
         if before.get(name) != after.get(name)
     ]
-
-
-def _setting(report: Report) -> str:
-    alias = "" if report.alias in ("", "def") else f"alias {clip(report.alias, 30)}"
-    return ", ".join(filter(None, [report.place, report.dtype, alias]))

@@ -27,7 +27,7 @@ def to_data(report: Any) -> dict[str, Any]:
 
 
 def from_data(data: dict[str, Any]) -> Report:
-    return _adapter().validate_python(data)
+    return adapter(Report).validate_python(data)
 
 
 def _plain(value: Any) -> Any:
@@ -59,7 +59,7 @@ def _blanks(kind: type) -> list[tuple[str, type | None]]:
 
 
 @cache
-def _adapter() -> "TypeAdapter[Report]":
+def adapter(kind: type) -> "TypeAdapter[Any]":
     from pydantic import TypeAdapter
 
-    return TypeAdapter(Report)
+    return TypeAdapter(kind)

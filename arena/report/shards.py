@@ -1,7 +1,7 @@
 """Merges the runs of several shards into one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from .model import Report
@@ -17,8 +17,8 @@ def merge(runs: Sequence[Run]) -> Run:
         for report in run.reports:
             seen[text := repr(report)] += 1
             if seen[text] > kept[text]:
+                kept[text] += 1
                 reports.append(report)
-        kept |= seen
     environments = [each for run in runs for each in (run.environment, *run.other_environments)]
     first, *others = _distinct(sorted(environments, key=repr))
     return Run(reports, first, others)
@@ -26,8 +26,10 @@ def merge(runs: Sequence[Run]) -> Run:
 
 def _distinct(environments: list[Environment]) -> list[Environment]:
     """Shards that differ only in the places that they got to use have one environment."""
-    distinct: list[Environment] = []
+    by_the_rest: dict[Hashable, list[Environment]] = {}
     for new in environments:
+        rest = new.seed, new.platform, frozenset(new.versions.items())
+        distinct = by_the_rest.setdefault(rest, [])
         for position, known in enumerate(distinct):
             joined = replace(known, devices=dict(sorted((known.devices | new.devices).items())))
             if joined == replace(new, devices=new.devices | known.devices):
@@ -35,4 +37,4 @@ def _distinct(environments: list[Environment]) -> list[Environment]:
                 break
         else:
             distinct.append(new)
-    return distinct
+    return [each for distinct in by_the_rest.values() for each in distinct]

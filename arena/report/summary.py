@@ -8,7 +8,7 @@ from .cells import Cell, kernel_name, label_of, sentence_of
 from .groups import Group, Groups
 from .model import Report
 from .summary_table import table
-from .terminal_lines import Line, clip, command, counted, entry
+from .terminal_lines import Line, clip, command, counted, entry, plain
 
 _MOST_REASONS, _MOST_GROUPS = 8, 20
 _LEGEND = "Passes: abs and ULP (of the largest result) on ordinary data; budget on all."
@@ -43,7 +43,7 @@ class Summary:
         return [line for block in blocks if block for line in ([], *block)][1:]
 
     def __str__(self) -> str:
-        return "\n".join("".join(text for text, _ in line) for line in self.lines())
+        return plain(self.lines())
 
     def __rich_console__(self, console: Any, options: Any) -> Iterator[Any]:
         from .terminal_rich import Lines

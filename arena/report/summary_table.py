@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from .cells import Cell, dtype_order, total
-from .terminal_lines import WIDTH, Line, clip, counted, escape
+from .terminal_lines import WIDTH, Line, clip, counted, escape, place_label
 
 _ROOMY = 40  # up to this many cells, each has a row of its own
 _DTYPES_WIDTH = 16
@@ -32,9 +32,8 @@ def table(cells: Mapping[tuple[str, str, str], Cell]) -> Iterator[list[Line]]:
     for place, kernel, dtype in sorted(cells, key=lambda key: (*key[:2], dtype_order(key[2]))):
         places[place][kernel][dtype] = cells[place, kernel, dtype]
     for place, kernels in places.items():
-        label = f"{place} (simulated, not a GPU)" if place.startswith("cuda-sim") else place
-        heading: Line = [(clip(f"On {label}" if place else "Without a place", WIDTH), "bold")]
-        yield [heading, *_lines(_rows(kernels))]
+        heading = f"On {place_label(place)}" if place else "Without a place"
+        yield [[(clip(heading, WIDTH), "bold")], *_lines(_rows(kernels))]
 
 
 def _rows(kernels: dict[str, dict[str, Cell]]) -> list[_Row]:

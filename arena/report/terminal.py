@@ -3,6 +3,7 @@
 import shlex
 from typing import TYPE_CHECKING
 
+from .cells import setting_of
 from .model import Accuracy, Coverage, Failure, Operand, Report
 from .terminal_difference import count_of, error_map, summary, worst_table
 from .terminal_lines import (
@@ -19,6 +20,7 @@ from .terminal_lines import (
     listing,
     paragraph,
     percent,
+    plain,
     wrap,
 )
 
@@ -39,7 +41,7 @@ _METHODS = {
 
 def render_text(report: Report) -> str:
     """The report without colour."""
-    return "\n".join("".join(text for text, _ in line) for line in report_lines(report))
+    return plain(report_lines(report))
 
 
 def render(report: Report) -> "RenderableType":
@@ -66,13 +68,7 @@ def report_lines(report: Report) -> list[Line]:
 
 def _heading(report: Report, most: int) -> list[Line]:
     params = ", ".join(f"{name}={clip(value, 40)}" for name, value in report.params.items())
-    where = [report.place, report.dtype]
-    if report.place.startswith("cuda-sim"):
-        where[0] += " (simulated, not a GPU)"
-    if report.alias not in ("", "def"):
-        where.append(f"alias {clip(report.alias, 30)}")
-    if report.seed:
-        where.append(f"seed {report.seed}")
+    where = [setting_of(report), f"seed {report.seed}" if report.seed else ""]
     what = escape(f"{report.case}({params})" if params else report.case)
     setting = escape(", ".join(filter(None, where)))
     whole = f"{what} on {setting}" if report.place else ", ".join(filter(None, [what, setting]))

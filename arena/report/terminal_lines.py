@@ -38,6 +38,14 @@ def wrap(text: str, width: int, most: int) -> list[str]:
     return lines
 
 
+def plain(lines: list[Line]) -> str:
+    return "\n".join("".join(text for text, _ in line) for line in lines)
+
+
+def place_label(place: str) -> str:
+    return f"{place} (simulated, not a GPU)" if place.startswith("cuda-sim") else place
+
+
 def paragraph(text: str, style: str = "", most: int = 8) -> list[Line]:
     return [[(line, style)] for line in wrap(text, WIDTH, most)]
 

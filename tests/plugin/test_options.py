@@ -109,7 +109,8 @@ def test_checks_in_ordinary_tests_get_the_options_and_reach_the_files(project):
             arena.check(np.ceil, np.abs, inputs={"x": "n"})
         """,
     )
-    options = "--arena-seed 5 --arena-effort quick --arena-json report.json --arena-html a/r.html"
+    options = "--arena-seed 5 --arena-effort quick --arena-json report.json --arena-html=~/r.html"
+    project.environment["HOME"] = str(project.path / "a")
     output = project.run(f"pytest -n1 {options}", 1)
     assert "arena.check(np.ceil" in output
     assert {report.op: (report.status, report.seed) for report in project.reports()} == {

@@ -29,6 +29,19 @@ def test_kernels_in_the_users_own_package_are_found_before_their_cases(project):
     assert "2 failed, 1 passed" in project.run("arena run . -q --arena-effort=quick", 1)
 
 
+def test_cases_with_a_base_from_elsewhere_are_found_in_a_folder(project):
+    project.write("mine/__init__.py")
+    project.write("mine/_base.py", CASE.format(op="abs"), "class Config(dict): ...")
+    (project.path / "mine/beside.py").write_text("from ._base import Abs\nclass A(Abs): ...")
+    project.write("mine/bundled.py", "from arena.cases.abs import Abs\nclass B(Abs): ...")
+    project.write(
+        "mine/mixed.py", "class Mixin: ...", CASE.format(op="abs").replace("Abs(", "C(Mixin, ")
+    )
+    project.write("mine/script.py", "from ._base import Config\nclass E(Config): ...\n1 / 0")
+    output = project.run("arena run mine --collect-only -q --arena-place=cpu")
+    assert all(f"::{name}::precision" in output for name in "ABC")
+
+
 def test_an_alias_beside_cases_of_other_operators(project):
     own = CASE.format(op="magnitude"), kernel("magnitude")
     project.write("test_a.py", *own, kernel("relu", "mine"))
