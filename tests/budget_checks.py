@@ -3,7 +3,7 @@
 import numpy as np
 
 from arena.budget import derive
-from arena.dtypes import format_of, is_float, narrow, widen
+from arena.dtypes import format_of, is_float, narrow, resolve, widen
 from arena.precision import Precision
 
 KINDS = ["normal", "tiny", "subnormal", "huge", "large", "constant", "offset", "integers", "spread"]
@@ -11,11 +11,11 @@ KINDS += ["nan", "inf", "-inf"]
 
 
 def data(*shape, kind="normal", dtype="float32", seed=0):
-    rng, limits = np.random.default_rng([seed, *shape]), format_of(np.dtype(dtype))
+    rng, limits = np.random.default_rng([seed, *shape]), format_of(resolve(dtype))
     x = rng.standard_normal(shape)
     if kind in ("nan", "inf", "-inf"):
         x.flat[rng.integers(x.size)] = float(kind)
-        return narrow(x, np.dtype(dtype))
+        return narrow(x, resolve(dtype))
     make = {
         "normal": lambda: x,
         "tiny": lambda: x * limits.smallest_normal * 100,
@@ -27,10 +27,10 @@ def data(*shape, kind="normal", dtype="float32", seed=0):
         "integers": lambda: np.rint(2 * x),
         "spread": lambda: x * np.exp(rng.uniform(-9, 9, shape)),
     }
-    return narrow(make[kind](), np.dtype(dtype))
+    return narrow(make[kind](), resolve(dtype))
 
 
-def budgets_of(baseline, *inputs, dtype=None, **declared):
+def budgets_of(baseline, *inputs, dtype=None, library="numpy", **declared):
     def outputs(*arrays):
         result = baseline(*arrays)
         return list(result) if isinstance(result, tuple | list) else [result]
@@ -38,7 +38,8 @@ def budgets_of(baseline, *inputs, dtype=None, **declared):
     with np.errstate(all="ignore"):
         references = [np.array(output) for output in outputs(*map(widen, inputs))]
     dtype = dtype or next((x.dtype.name for x in inputs if is_float(x.dtype)), "float32")
-    return derive(outputs, inputs, references, dtype=dtype, precision=Precision(**declared))
+    precision = Precision(**declared)
+    return derive(outputs, inputs, references, dtype=dtype, precision=precision, library=library)
 
 
 def budget_of(baseline, *inputs, **options):
@@ -55,3 +56,22 @@ def passes(budget, actual):
 
 def fails(budget, actual):
     return bool(budget.assess(actual, actual.dtype).wrong.any())
+
+
+def cut(x, low_bits):
+    """As float32, truncated."""
+    return (x.astype(np.float32).view(np.uint32) >> low_bits << low_bits).view(np.float32)
+
+
+def in_order(x):
+    return np.cumsum(x, -1, dtype=x.dtype)[..., -1]
+
+
+def softmax(x):
+    e = np.exp(x - x.max(-1, keepdims=True))
+    return e / e.sum(-1, keepdims=True)
+
+
+def layer_norm(x):
+    centred = x - x.mean(-1, keepdims=True)
+    return centred / np.sqrt((centred * centred).mean(-1, keepdims=True) + 1e-5)

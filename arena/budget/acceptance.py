@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..dtypes import format_of, is_float, narrow
-from .notes import BLOCK, any_of
+from .blocks import blocks_of, is_large
+from .notes import any_of
 from .ranking import RankedChoices
 
 # A reference this far below its budget is a zero, blurred by the baseline's own rounding.
@@ -37,9 +38,7 @@ class Budget:
     choices: RankedChoices | None = None
     imprecision: np.ndarray | None = None  # `radius` without what `between` allows on purpose
     inputs: Sequence[np.ndarray] = ()
-    is_integer_sum: bool = (
-        False  # of integer inputs, which a kernel with an integer output keeps exact
-    )
+    is_integer_sum: bool = False  # of integer inputs, so an integer output is exact
 
     @property
     def bound(self) -> np.ndarray:
@@ -52,16 +51,14 @@ class Budget:
                 wrong = ~self.choices.accepts(actual)
                 unjudged = int(np.count_nonzero(self.choices.accepts_any() & ~wrong))
                 return Assessment(wrong, unjudged, np.inf if wrong.any() else 0.0)
-            if actual.size <= 2 * BLOCK:
+            if not is_large(actual):
                 return self._assess(actual, dtype, ...)
-            # Blocks along the longest axis keep the many passes in the cache.
-            axis = int(np.argmax(actual.shape))
-            step = max(1, BLOCK * actual.shape[axis] // actual.size, 64 * (axis > 0))
-            starts = range(0, actual.shape[axis], step)
-            blocks = [(slice(None),) * axis + (slice(start, start + step),) for start in starts]
-            parts = [self._assess(actual[block], dtype, block) for block in blocks]
-        wrong = np.concatenate([part.wrong for part in parts], axis)
-        return Assessment(wrong, sum(p.unjudged for p in parts), max(p.used for p in parts))
+            wrong, unjudged, used = np.empty(actual.shape, bool), 0, 0.0
+            for block in blocks_of(self.reference):
+                part = self._assess(actual[block], dtype, block)
+                wrong[block] = part.wrong
+                unjudged, used = unjudged + part.unjudged, max(used, part.used)
+        return Assessment(wrong, unjudged, used)
 
     def allowed(self, index: tuple, dtype: np.dtype) -> float:
         """The largest error that passes at one element."""

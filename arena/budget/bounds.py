@@ -10,6 +10,7 @@ import numpy as np
 from ..dtypes import format_of, is_float, name_of, round_to, widen
 from ..tracing import Interpreter, Term
 from . import doubtful, notes, pointwise, ranking, regrouping, steps, sums
+from .blocks import noted_in_blocks
 from .notes import Note, any_of, noting, spread_to, wide
 from .units import Units, units_for
 from .vocabulary import between
@@ -59,19 +60,20 @@ class Bounds(Interpreter):
             return result, pointwise.of_between(units, result, terms, self.honours_between)
         if result.dtype.kind in "biu":
             radii = self._firm_radii(terms)
-            return result, radii and steps.of_discrete(function, result, terms, radii)
+            return result, radii and steps.of_discrete(result, function, terms, radii)
         own = self._units(result.dtype)
         self._count_jumps(terms)
         if function in pointwise.KEEPING_SIZE:
             return result, pointwise.of_same_size(function, units, terms[0])
         if function in steps.PICKING:
-            rule = partial(steps.of_monotone, function, result, terms)
+            rule = partial(noted_in_blocks, steps.of_monotone, result, function, terms)
             if (note := pointwise.of_picked(units, terms, rule)) is not None:
                 note.offset = regrouping.offset_of_clipped(units, result, terms)
             return result, note
         if function in steps.JUMPING:
-            radii = self._firm_radii(terms)
-            note = steps.of_monotone(function, result, terms, radii) if radii else None
+            if (radii := self._firm_radii(terms)) is None:
+                return result, None
+            note = noted_in_blocks(steps.of_monotone, result, function, terms, radii)
             return result, self._jumped(note)
         self.additions += function is np.add or function is np.subtract
         terms = [pointwise.as_float(units, term) for term in terms]
@@ -88,7 +90,7 @@ class Bounds(Interpreter):
         if self.is_certain(condition):
             return result, note
         doubt, radii = condition[1].radius > 0, [self.units.radius(option) for option in options]
-        either = steps.of_either(result, doubt, options, radii, note)
+        either = noted_in_blocks(steps.of_either, result, doubt, options, radii, note)
         if any_of(doubt & steps.are_apart(options, radii)):
             self.met_jump = True
         elif either is not None and (note is None or note.ends is None):
@@ -119,7 +121,7 @@ class Bounds(Interpreter):
             return lambda array: by.reduce(array, axis=axes, keepdims=keepdims)
 
         count = float(math.prod([term[0].shape[axis] for axis in axes]))
-        return self._combined(ufunc, combine, term, count, sum if 0 in axes else np.concatenate)
+        return self._combined(ufunc, combine, term, count, axes)
 
     def accumulate(self, ufunc: np.ufunc, term: Term, axis: int) -> Term:
         def combine(by: np.ufunc) -> Callable[[Any], Any]:
@@ -188,13 +190,13 @@ class Bounds(Interpreter):
         return target[0], doubtful.of_written(self.units, target, locate, indices)
 
     def _combined(
-        self, ufunc: np.ufunc, combine: Any, term: Term, count: Any, join: Any = None
+        self, ufunc: np.ufunc, combine: Any, term: Term, count: Any, axes: tuple[int, ...] = ()
     ) -> Term:
         """`combine(ufunc)` makes each result from `count` elements of its argument."""
         result, total = combine(ufunc)(term[0]), combine(np.add)
         if ufunc is np.add and is_float(result.dtype):
             own = self._units(result.dtype)
-            return self._summed(own, result, sums.of_sum(own, result, total, term, count, join))
+            return self._summed(own, result, sums.of_sum(own, result, total, term, count, axes))
         if ufunc is not np.multiply:
             rule = partial(steps.of_ordered, result, combine(ufunc), combine(np.maximum), term)
             return result, pointwise.of_picked(self.units, [term], rule)

@@ -1,6 +1,6 @@
 """From a baseline and its inputs to a budget for each output."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,13 @@ from ..dtypes import is_float, widen
 from ..precision import Precision, working_format
 from ..tracing import Term, Untraceable, trace
 from .acceptance import Budget
+from .blocks import keep_freed_memory
 from .bounds import Bounds
 from .notes import any_of, spread_to, wide
 from .ranking import RankedChoices
+from .sampled_runs import Baseline, Runs
 from .simulation import Simulation
 from .units import Units, units_for
-
-Baseline = Callable[..., Sequence[Any]]
 
 _SIMULATIONS = 16
 _DEVIATIONS = 9  # of the simulated error, in a radius
@@ -33,46 +33,31 @@ def derive(
     seed: int = 0,
 ) -> list[Budget]:
     """A budget for each of `references`, the outputs of `baseline` on the widened `inputs`."""
+    keep_freed_memory()
     references = [np.asarray(reference) for reference in references]
+    step = precision.compute or working_format(dtype).name
+    units = units_for(step, precision.accumulate or working_format(step).name, precision.fast_math)
     try:
         if library != "numpy":
             raise Untraceable(f"the baseline runs in {library}")
         with np.errstate(all="ignore"):
-            budgets = _traced(baseline, inputs, references, dtype, precision, seed)
+            budgets = _traced(baseline, inputs, references, units, seed)
     except Untraceable as reason:
         from .sampled import estimate
 
-        bounds = estimate(
-            baseline,
-            inputs,
-            references,
-            dtype=dtype,
-            precision=precision,
-            library=library,
-            seed=seed,
-        )
+        bounds = estimate(Runs(baseline, inputs, references, seed), units, library)
         budgets = [
             Budget(reference, np.asarray(2.0 * bound), "sampled", str(reason), inputs=inputs)
             for reference, bound in zip(references, bounds, strict=True)
         ]
     if precision.normwise:
         for budget in budgets:
-            _make_normwise(budget, units_for(*_formats(dtype, precision), precision.fast_math))
+            _make_normwise(budget, units)
     return budgets
 
 
-def _formats(dtype: str, precision: Precision) -> tuple[str, str]:
-    step = precision.compute or working_format(dtype).name
-    return step, precision.accumulate or working_format(step).name
-
-
 def _traced(
-    baseline: Baseline,
-    inputs: Sequence[np.ndarray],
-    references: Sequence[np.ndarray],
-    dtype: str,
-    precision: Precision,
-    seed: int,
+    baseline: Baseline, inputs: Any, references: Sequence[np.ndarray], units: Units, seed: int
 ) -> list[Budget]:
     def run(bounds: Bounds) -> list[Budget]:
         terms = trace(bounds, baseline, [bounds.given(array) for array in inputs])
@@ -82,13 +67,11 @@ def _traced(
             _budget(bounds.units, *pair, inputs) for pair in zip(terms, references, strict=True)
         ]
 
-    step, accumulator = _formats(dtype, precision)
-    units = units_for(step, accumulator, precision.fast_math)
     budgets = run(bounds := Bounds(units))
     # Worst cases of narrow roundings swamp any long computation, so those are simulated. A few
     # simulations could miss the far side of a jump, though.
     if units.step.digits < 24 and bounds.additions > _FEW_ADDITIONS and not bounds.met_jump:
-        others = run(Bounds(units_for("float32", accumulator, precision.fast_math)))
+        others = run(Bounds(units_for("float32", units.accumulator.name, units.fast_math)))
         radii = _simulated(baseline, inputs, references, units, seed)
         for budget, other, radius in zip(budgets, others, radii, strict=True):
             if is_float(budget.reference.dtype):

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..tracing import Term
 
-BLOCK = 2**13  # elements that are worked on together, so that they stay in the cache
+MANY = 2**13  # from so many elements on, a pass over them costs more than a test that may spare it
 
 
 class Note:
@@ -34,7 +34,12 @@ class Note:
     )
 
     def __init__(
-        self, radius: Any, ends: Any = None, sums: Any = None, whole: bool = False
+        self,
+        radius: Any,
+        ends: Any = None,
+        sums: Any = None,
+        whole: bool = False,
+        addend: Any = None,
     ) -> None:
         self.radius = radius  # broadcasts to the value's shape; None for zero
         self.ends = ends  # the lowest and highest right value, after a step that went either way
@@ -43,7 +48,7 @@ class Note:
         self.sums = sums
         self.alike: Any = None  # the share of those terms that round alike, where it was measured
         self.settled: Any = None  # the radius that arithmetic starts from, if it is not `radius`
-        self.addend: Any = None  # of a sum of two, which gets `sums` only if it goes on
+        self.addend = addend  # of a sum of two, which gets `sums` only if it goes on
         # A sum of integers is exact. Its radius counts only in arithmetic that follows, because a
         # kernel may scale the terms before it adds them.
         self.whole = whole
@@ -59,6 +64,23 @@ class Note:
         self.overflowed: Any = None  # the radius if this is an output, whose overflow is certain
         self.ordering: Any = None  # where indices come from,
         self.slots: Any = None  # and their flat positions there, or -1
+
+
+class FirstRounding(Note):
+    """Of one sum or product of exact operands, far from overflow. Its radius is made on demand."""
+
+    __slots__ = ("_find_radius",)
+
+    def __init__(self, find_radius: Callable[[], Any]) -> None:
+        super().__init__(None)
+        del self.radius
+        self._find_radius = find_radius
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "radius":
+            raise AttributeError(name)
+        self.radius = self._find_radius()
+        return self.radius
 
 
 def noting(radius: Any) -> Note | None:
@@ -78,7 +100,11 @@ def spread_to(field: Any, shape: tuple[int, ...]) -> Any:
 
 
 def any_of(mask: Any) -> bool:
-    return bool(np.count_nonzero(mask) if type(mask) is np.ndarray else mask)
+    if type(mask) is not np.ndarray:
+        return bool(mask)
+    if mask.size < MANY or mask.dtype.kind == "b":
+        return bool(np.count_nonzero(mask))
+    return any_of(mask.flat[:64]) or any_of(mask != 0)  # counting floats is slow
 
 
 def plus(first: Any, second: Any) -> Any:
@@ -105,7 +131,7 @@ def interval(value: Any, radius: Any, note: Note | None) -> tuple[Any, Any]:
 def spanning(value: Any, low: Any, high: Any, lost: Any = None) -> Note | None:
     """The note for values that lie from `low` to `high`, and may be anything where `lost`."""
     radius = np.fmax(np.fmax(high - value, value - low), 0.0)
-    if lost is not None:
+    if lost is not None and (any_of(lost) or np.shape(lost) != radius.shape):
         radius = np.where(lost, np.inf, radius)
     return Note(radius, (wide(low), wide(high))) if any_of(radius) else None
 
@@ -117,6 +143,14 @@ def lost_among(radii: Sequence[Any]) -> Any:
         if radius is not None and any_of(here := radius == np.inf):
             lost = here if lost is None else lost | here
     return lost
+
+
+def count_of(term: Term) -> Any:
+    """How many terms were added up for this one."""
+    note = term[1]
+    if note is not None and note.sums is not None:
+        return note.sums[0]
+    return 1.0 if note is None or note.addend is None else 2.0
 
 
 def sums_of(term: Term) -> tuple[Any, Any, Any]:

@@ -1,6 +1,7 @@
 """The note for the result of an elementwise function or a cast, by the kind of step that it is."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,13 @@ import numpy as np
 from ..dtypes import format_of
 from ..tracing import Term
 from . import regrouping, smooth, steps, sums
-from .notes import Note, any_of, ieee_steps_of, noting, plus, sums_of, wide
+from .blocks import in_blocks, is_large, noted_in_blocks
+from .notes import FirstRounding, Note, any_of, ieee_steps_of, noting, plus, sums_of, wide
 from .units import LIBRARY, Units
 
 KEEPING_SIZE = frozenset([np.negative, np.positive, np.absolute, np.fabs, np.conjugate])
-_IEEE = frozenset([np.add, np.subtract, np.multiply, np.square, np.divide, np.ldexp])
+_ROUNDING_ONCE = steps.ARITHMETIC | {np.square}
+_IEEE = _ROUNDING_ONCE | {np.divide, np.ldexp}
 _MANTISSA = 2**52 - 1
 
 
@@ -42,37 +45,64 @@ def of_computed(
     forms_sums = (function is np.add or function is np.subtract) and own is units
     forms_sums = forms_sums and not units.is_narrow
     if forms_sums and continues_sum:
-        note = sums.of_addition(units, result, *terms)
-        return regrouping.with_infinite_products(note, result, terms)
+        return sums.of_addition(units, result, *terms)
     if function is np.floor_divide:
         return steps.of_floor_division(own, result, terms, [*map(units.firm_radius, terms)])
     operands = [wide(term[0]) for term in terms]
-    radii = [units.radius(term) for term in terms]
-    radius = smooth.radius_of(function, own, result, operands, radii)
+    radii, fits = [units.radius(term) for term in terms], own.fits(result)
     if has_ends and function in steps.ARITHMETIC:
+        radius = in_blocks(smooth.radius_of, result, function, own, operands, radii, fits)
         radii = [units.firm_radius(term) for term in terms]
-        return steps.of_arithmetic(function, own, result, terms, radii, radius)
-    if function is np.sqrt:
-        radius = _unless_negative(units, terms[0], radius)
-    offset = None
-    if function is np.multiply or function is np.divide:
-        radius, offset = regrouping.scaled(function, own, terms, operands, radius)
-    note = Note(radius)
-    note.offset, note.is_difference = offset, function is np.subtract
+        return noted_in_blocks(steps.of_arithmetic, result, function, own, terms, radii, radius)
+
+    note = _of_smooth(function, own, result, terms, operands, radii, fits)
+    note.is_difference = function is np.subtract
     note.is_product = function is np.multiply and all(operand.ndim for operand in operands)
+    if function is np.sqrt:
+        note.radius = _unless_negative(units, terms[0], note.radius)
     if function is np.add or function is np.subtract:
         note.offset = regrouping.offset_of(terms)
-        regrouping.with_infinite_products(note, result, terms)
-    if own is units and own.step.digits >= 24 and not own.fits(result):
-        note.overflowed = smooth.radius_of_overflow(function, own, result, operands, radii, radius)
+        if not fits:
+            note.radius = regrouping.with_infinite_products(note.radius, result, terms)
+    if own is units and own.step.digits >= 24 and not fits:
+        note.overflowed = smooth.radius_of_overflow(
+            result, function, own, operands, radii, note.radius
+        )
     if function in _IEEE and own is units and all(map(units.is_exact, terms)):
         if _rounds_correctly(function, units, operands):
             note.ieee_steps = 1 + ieee_steps_of(terms)
     elif function.__name__ == "erf":
         # Inside a formula such as GELU's, kernels use an erf that is accurate only against 1.
-        note.settled = radius + LIBRARY * own.rounding
+        note.settled = note.radius + LIBRARY * own.rounding
     if forms_sums and function is np.add:
         note.addend = terms[1][0]
+    return note
+
+
+def _of_smooth(
+    function: Any, units: Units, result: Any, terms: Any, operands: Any, radii: Any, fits: bool
+) -> Note:
+    is_first = function in _ROUNDING_ONCE and all(note is None for _, note in terms)
+    if is_first and fits and is_large(result):
+        return FirstRounding(partial(in_blocks, units.rounded, result, None))
+    offset, is_lerp = None, False
+    if function is np.multiply or function is np.divide:
+        offset = regrouping.offset_of_scaled(function, terms, operands)
+    if function is np.multiply:
+        is_lerp = any(note and note.is_difference for _, note in terms)
+        if terms[0] is terms[1]:
+            function, operands, radii = np.square, operands[:1], radii[:1]
+
+    def rule(result: Any, operands: Any, radii: Any, offset: Any) -> Any:
+        radius = smooth.radius_of(result, function, units, operands, radii, fits)
+        if is_lerp:
+            radius += regrouping.of_lerp(units, result, fits)
+        if offset is not None:
+            radius += regrouping.of_folding(units, offset, operands)
+        return radius
+
+    note = Note(in_blocks(rule, result, operands, radii, offset))
+    note.offset = offset
     return note
 
 
@@ -138,7 +168,7 @@ def of_rounded(units: Units, result: Any, term: Term, dtype: np.dtype) -> Note |
     keeps_digits = digits >= units.step.digits
     if note is not None and (digits == 53 or (keeps_digits and note.stored)):
         return note
-    found = steps.of_rounding(result, term, units.final_radius(term), dtype)
+    found = noted_in_blocks(steps.of_rounding, result, term, units.final_radius(term), dtype)
     if keeps_digits and found is not None and note.ends is None:
         found.ends = None  # they are no further apart than any step's
     if dtype.itemsize == 1 and any_of(over := np.isfinite(term[0]) & ~np.isfinite(result)):

@@ -88,10 +88,8 @@ class RankedChoices:
         right = np.where(ranked, self.ordering.accepts(self.slots, actual), self.radius > 0)
         right |= actual == self.reference
         # No element fills two slots of one row.
-        candidates = ranked & right
-        element = self.ordering.rows[self.slots] * self.ordering.low.shape[1] + actual.astype(
-            np.intp
-        )
+        candidates, length = ranked & right, self.ordering.low.shape[1]
+        element = self.ordering.rows[self.slots] * length + actual.astype(np.intp)
         filled = np.unique(np.stack([element[candidates], self.slots[candidates]]), axis=1)[0]
         repeated = np.isin(element, filled[1:][filled[1:] == filled[:-1]])
         return np.asarray(right & ~(candidates & repeated & (actual != self.reference)))

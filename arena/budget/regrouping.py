@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..tracing import Term
-from .notes import Note, any_of, plus, wide
+from .blocks import in_blocks
+from .notes import any_of, plus, wide
 from .smooth import MASK
 from .units import Units
 
@@ -25,44 +26,52 @@ def offset_of(terms: Sequence[Term]) -> Any:
     return None
 
 
-def scaled(
-    function: Any, units: Units, terms: Sequence[Term], operands: Sequence[Any], radius: Any
-) -> tuple[Any, Any]:
-    """The radius and the offset of a product or a quotient, which may be multiplied out."""
-    offset = None
-    if function is np.multiply and any(term[1] and term[1].is_difference for term in terms):
-        # A lerp may start from its other end, which scales the difference by more.
-        radius = radius + 2 * units.rounding * np.nan_to_num(
-            abs(operands[0] * operands[1]), posinf=0
-        )
-    for i in (0, 1) if function is np.multiply else (0,):
-        if (note := terms[i][1]) is not None and note.offset is not None:
-            offset = plus(offset, function(note.offset, abs(operands[1 - i])))
-    if offset is None:
-        return radius, None
+def offset_of_scaled(function: Any, terms: Sequence[Term], operands: Sequence[Any]) -> Any:
+    """The offset of a product or a quotient, which may be multiplied out."""
+    offsets = [note and note.offset for _, note in terms]
+    if function is np.divide:
+        return None if offsets[0] is None else offsets[0] / abs(operands[1])
+    if terms[0] is terms[1]:
+        return None if offsets[0] is None else abs(operands[0]) * (2 * offsets[0])
+    a, b = (x if x is None else abs(y) * x for x, y in zip(offsets, operands[::-1], strict=True))
+    return plus(a, b)
+
+
+def of_lerp(units: Units, result: Any, fits: bool) -> Any:
+    """A lerp may start from its other end, which scales the difference by more."""
+    size = abs(result) if fits else np.nan_to_num(abs(result), posinf=0)
+    size *= 2 * units.rounding
+    return size
+
+
+def of_folding(units: Units, offset: Any, operands: Sequence[Any]) -> Any:
     added = _FOLDING * units.rounding * offset
-    if not units.fits(offset):
-        # A NaN that is given reaches the result in either form.
-        given_nan = np.isnan(operands[0]) | np.isnan(operands[1])
-        added = np.where(offset <= units.step.largest, added, np.where(given_nan, 0.0, np.inf))
-    return radius + added, offset
+    if units.fits(offset):
+        return added
+    # A NaN that is given reaches the result in either form.
+    given_nan = np.isnan(operands[0]) | np.isnan(operands[-1])
+    return np.where(offset <= units.step.largest, added, np.where(given_nan, 0.0, np.inf))
 
 
 def offset_of_clipped(units: Units, result: Any, terms: Sequence[Term]) -> Any:
     """A clip keeps the offset where it keeps the value: `clip(x + 3, 0, 6) / 6` may be folded."""
+
+    def kept(result: Any, value: Any, offset: Any) -> Any:
+        keeps = abs(result - value) <= _FOLDING * units.rounding * offset
+        return offset * keeps if units.fits(offset) else np.where(keeps, offset, 0.0)
+
     for value, note in terms:
         if note is not None and note.offset is not None:
-            kept = abs(result - value) <= _FOLDING * units.rounding * note.offset
-            return np.where(kept, note.offset, 0.0)
+            return in_blocks(kept, result, value, note.offset)
     return None
 
 
-def with_infinite_products(note: Note, result: Any, terms: Sequence[Term]) -> Note:
+def with_infinite_products(radius: Any, result: Any, terms: Sequence[Term]) -> Any:
     """For a sum. Regrouped, as a lerp or a loss often is, it may meet `inf - inf` or `0 * inf`."""
     for value, given in terms:
         if given is not None and given.is_product and any_of(infinite := np.isinf(value)):
-            note.radius = np.where(infinite & ~np.isnan(result), np.inf, plus(note.radius, 0.0))
-    return note
+            radius = np.where(infinite & ~np.isnan(result), np.inf, radius)
+    return radius
 
 
 def is_mask(value: Any) -> bool:

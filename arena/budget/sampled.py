@@ -1,43 +1,30 @@
 """The second estimate: a budget for a baseline that cannot be traced, from reruns alone."""
 
 import warnings
-from collections.abc import Sequence
 
 import numpy as np
 
 from ..dtypes import FORMATS, FloatFormat, is_float
-from ..precision import Precision, working_format
 from . import sampled_noise
 from .sampled_exact import exact_outputs
-from .sampled_runs import Baseline, Runs
+from .sampled_runs import Runs
+from .units import Units
 
 # An approximate tanh is good to 2^-11, and approximate sines and logarithms to 2^-21 absolutely.
 _FAST_ROUNDOFF, _FAST_ABSOLUTE = 2.0**-13, 2.0**-21
 
 
-def estimate(
-    baseline: Baseline,
-    inputs: Sequence[np.ndarray],
-    references: Sequence[np.ndarray],
-    *,
-    dtype: str,
-    precision: Precision,
-    library: str,
-    seed: int,
-) -> list[np.ndarray]:
+def estimate(runs: Runs, units: Units, library: str) -> list[np.ndarray]:
     """A bound on the rounding error of each output element; infinite where there is none."""
-    working = working_format(dtype)
-    steps = FORMATS[precision.compute] if precision.compute else working
-    sums = FORMATS[precision.accumulate] if precision.accumulate else working
+    steps, sums = units.step, units.accumulator
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-        runs = Runs(baseline, inputs, references, seed)
         exact = exact_outputs(runs)
         bound = np.zeros_like(runs.reference)
         if not exact.all():
-            bound = _rounding(runs, steps, sums, precision.fast_math)
+            bound = _rounding(runs, steps, sums, units.fast_math)
             bound += _range(runs, steps, sums)
             # Only these are sure to take float32: compiled code may read any buffer as doubles.
-            if library in ("torch", "jax") and working.name == "float32":
+            if library in ("torch", "jax") and steps.name != "float64":
                 bound += _in_float32(runs)
             bound[np.isnan(bound)] = np.inf
             bound[exact] = 0
@@ -151,14 +138,10 @@ def _range(runs: Runs, steps: FloatFormat, sums: FloatFormat) -> np.ndarray:
     if any(mark.any() for mark in tiny):
         flushed = [np.where(mark, 0, x) for x, mark in zip(runs.floats, tiny, strict=True)]
         bound += np.abs(runs.change(flushed))
-    huge = [
-        np.isfinite(x) & (4 * x * x > min(steps.largest, sums.largest / max(x.shape, default=1)))
-        for x in runs.floats
-        if x.size
-    ]
+    limits = [min(steps.largest, sums.largest / max([1, *x.shape])) for x in runs.floats]
+    huge = [np.isfinite(x) & (4 * x * x > top) for x, top in zip(runs.floats, limits, strict=True)]
     if any(mark.any() for mark in huge):
-        marks = iter(huge)
-        reached = runs.reach([next(marks) if x.size else x > 0 for x in runs.floats])
+        reached = runs.reach(huge)
         bound[slice(None) if reached is None else reached | runs.is_integer] = np.inf
     return bound
 

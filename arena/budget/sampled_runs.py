@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
 from ..dtypes import is_float, widen
 
-Baseline = Callable[..., Sequence[np.ndarray]]
+Baseline = Callable[..., Sequence[Any]]
 
 
 class Runs:
@@ -25,7 +26,7 @@ class Runs:
         self.baseline = baseline
         self.inputs = inputs
         self.floats = [widen(x) for x in inputs if is_float(x.dtype)]
-        self.outputs = [np.asarray(reference) for reference in references]
+        self.outputs = references
         ends = [0, *accumulate(output.size for output in self.outputs)]
         self.spans = list(map(slice, ends, ends[1:]))
         self.reference = _joined(self.outputs)

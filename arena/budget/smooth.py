@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from . import library
-from .notes import BLOCK, any_of, lost_among, plus
+from .notes import any_of, lost_among, plus
 from .units import DIVISION, LIBRARY, Units
 
 _CLOSE = 2.0**-16
@@ -101,21 +101,22 @@ _RULES: dict[Any, Callable[..., Any]] = {
 }
 
 
-def radius_of(function: Any, units: Units, result: Any, operands: Any, radii: Any) -> Any:
-    if result.size > 2 * BLOCK:
-        return _in_blocks(function, units, [result, *operands, *radii])
+def radius_of(
+    result: Any, function: Any, units: Units, operands: Any, radii: Any, fits: bool
+) -> Any:
+    """`fits` says that the result is known to be far from overflow."""
     rule = _RULES.get(function)
     if rule is None:
         radius = library.radius_of(function, units, result, operands, radii)
     else:
         radius = rule(units, result, operands, radii)
-    if units.fits(result) and units.fits(radius):
+    if (fits or units.fits(result)) and units.fits(radius):
         return radius
     return _beyond_range(function, units, result, operands, radii, radius)
 
 
 def radius_of_overflow(
-    function: Any, units: Units, result: Any, operands: Any, radii: Any, radius: Any
+    result: Any, function: Any, units: Units, operands: Any, radii: Any, radius: Any
 ) -> Any:
     """`radius`, but finite where this very step overflows for sure. None if that is nowhere."""
     overflows = (abs(result) > units.step.largest) & (radius == np.inf)
@@ -126,21 +127,9 @@ def radius_of_overflow(
         return None
     unlimited = replace(units, step=replace(units.step, largest=np.inf))
     within = np.where(
-        np.isinf(result), 0.0, radius_of(function, unlimited, result, operands, radii)
+        np.isinf(result), 0.0, radius_of(result, function, unlimited, operands, radii, False)
     )
     return np.where(overflows, within, radius)
-
-
-def _in_blocks(function: Any, units: Units, parts: list[Any]) -> np.ndarray:
-    """A rule takes several passes, which cost little while their arrays stay in the cache."""
-    varying = [i for i, part in enumerate(parts) if part is not None and part.ndim]
-    arrays, middle = [*(parts[i] for i in varying), None], (len(parts) + 1) // 2
-    with np.nditer(arrays, ["external_loop", "buffered"], buffersize=BLOCK) as blocks:
-        for *current, out in blocks:
-            for i, block in zip(varying, current, strict=True):
-                parts[i] = block
-            out[...] = radius_of(function, units, parts[0], parts[1:middle], parts[middle:])
-        return blocks.operands[-1]
 
 
 def is_masked_nan(result: Any, a: Any, b: Any) -> Any:

@@ -10,7 +10,8 @@ import numpy as np
 from ..dtypes import format_of, narrow
 from ..tracing import Term
 from ..tracing.composites import exponent_of
-from .notes import Note, any_of, interval, lost_among, plus, spanning, spread_to, wide
+from .blocks import noted_in_blocks
+from .notes import MANY, Note, any_of, interval, lost_among, plus, spanning, spread_to, wide
 from .units import DIVISION, Units
 
 PICKING = frozenset([np.maximum, np.minimum, np.fmax, np.fmin])
@@ -35,8 +36,10 @@ def _hull(function: Callable[..., Any], limits: Sequence[tuple[Any, ...]]) -> tu
     return wide(reduce(np.minimum, corners)), wide(reduce(np.maximum, corners))
 
 
-def of_monotone(function: Any, result: Any, terms: Sequence[Term], radii: Any) -> Note | None:
+def of_monotone(result: Any, function: Any, terms: Sequence[Term], radii: Any) -> Note | None:
     """For a function that rounds nothing, and never falls as an operand rises."""
+    if result.size >= MANY and not any(map(any_of, radii)):  # as most blocks are, after a jump
+        return None
     limits = _limits(terms, radii)
     low, high = (function(*[ends[side] for ends in limits]) for side in (0, -1))
     note = spanning(wide(result), wide(low), wide(high), lost_among(radii))
@@ -59,13 +62,14 @@ def _with_ends_of_jumps(note: Note | None, terms: Sequence[Term]) -> Note | None
 
 
 def of_arithmetic(
-    function: Any, units: Units, result: Any, terms: Sequence[Term], radii: Any, radius: Any
+    result: Any, function: Any, units: Units, terms: Sequence[Term], radii: Any, radius: Any
 ) -> Note | None:
     """Keeps the ends that a jump left, so that `rint(x) + 3` is still one of two integers."""
     low, high = _hull(function, _limits(terms, radii))
     low, high = low - units.of_storing(low), high + units.of_storing(high)
-    ordinary = np.isfinite(result)
-    low, high = np.where(ordinary, low, result), np.where(ordinary, high, result)
+    if not units.fits(result):
+        finite = np.isfinite(result)
+        low, high = np.where(finite, low, result), np.where(finite, high, result)
     return spanning(result, low, high, radius == np.inf)
 
 
@@ -80,10 +84,15 @@ def of_floor_division(units: Units, result: Any, terms: Sequence[Term], radii: A
     return spanning(result, np.floor(low - slack), np.floor(high + slack), lost | np.isnan(high))
 
 
-def of_discrete(function: Any, result: Any, terms: Sequence[Term], radii: Any) -> Note | None:
+def of_discrete(result: Any, function: Any, terms: Sequence[Term], radii: Any) -> Note | None:
     """For a function with integer or boolean results."""
+    is_twice = len(terms) == 2 and terms[0] is terms[1]
+    return noted_in_blocks(_of_discrete, result, function, terms, radii, is_twice)
+
+
+def _of_discrete(result: Any, function: Any, terms: Any, radii: Any, is_twice: bool) -> Note | None:
     lost, limits = lost_among(radii), _limits(terms, radii)
-    if function in _CLASSIFYING or (len(terms) == 2 and terms[0] is terms[1]):
+    if function in _CLASSIFYING or is_twice:
         low = high = wide(result)
         if function not in _CLASSIFYING and result.dtype.kind != "b":
             lost = radii[0] > 0

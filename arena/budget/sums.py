@@ -1,26 +1,26 @@
 """Notes for sums and products of many terms."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..tracing import Term
-from .notes import BLOCK, Note, any_of, are_integers, is_whole, plus, spread_to, sums_of, wide
+from .blocks import BLOCK, in_blocks, is_large
+from .notes import Note, any_of, are_integers, count_of, is_whole, plus, spread_to, sums_of, wide
+from .regrouping import with_infinite_products
 from .smooth import is_masked_nan
 from .units import Units
 
 
 def of_addition(units: Units, result: Any, first: Term, second: Term) -> Note:
     """One more step of a sum, which a kernel may add up in any order."""
-    (m, sizes_a, squares_a), (n, sizes_b, squares_b) = sums_of(first), sums_of(second)
+    count, whole = count_of(first) + count_of(second), is_whole(first) and is_whole(second)
+    may_drift = not whole and any_of(count > 48)
+    sums = count, *in_blocks(_joined, result, first, second, may_drift)
     radius = plus(first[1] and first[1].radius, second[1] and second[1].radius)
-    whole, squares = is_whole(first) and is_whole(second), squares_a + squares_b
-    if not whole and any_of(m + n > 48):
-        squares = _with_drift(squares, wide(result))
-    sums = m + n, sizes_a + sizes_b, squares
-    if any_of(two := sums[0] <= 2):
+    if any_of(two := count <= 2):
         radius = plus(radius, units.rounding * abs(result) * two)
     if not units.fits(result):
         a, b = wide(first[0]), wide(second[0])
@@ -29,26 +29,28 @@ def of_addition(units: Units, result: Any, first: Term, second: Term) -> Note:
         before = plus(plus(units.radius(first), units.radius(second)), 0.0)
         settled = np.where(given & (before < np.inf), 0.0, np.inf)
         radius = np.where(np.isfinite(result), plus(radius, 0.0), settled)
+        radius = with_infinite_products(radius, result, (first, second))
     return Note(radius, sums=sums, whole=whole)
 
 
-def of_sum(units: Units, result: Any, total: Any, term: Term, count: Any, join: Any) -> Note:
-    """`total` adds up `count` elements of its argument for each element of the result.
+def _joined(result: Any, first: Term, second: Term, may_drift: bool) -> tuple[Any, Any]:
+    (_, sizes_a, squares_a), (_, sizes_b, squares_b) = sums_of(first), sums_of(second)
+    squares = squares_a + squares_b
+    return sizes_a + sizes_b, _with_drift(squares, result) if may_drift else squares
 
-    If it can work on blocks of the first axis, `join` puts a list of their totals together.
-    """
+
+def of_sum(
+    units: Units, result: Any, total: Any, term: Term, count: Any, axes: tuple[int, ...]
+) -> Note:
+    """`total` adds up `count` elements for each result: all along `axes`, if any are given."""
     result, value, note = wide(result), wide(term[0]), term[1]
     radius = None if note is None else note.radius
     if radius is not None:
         radius = total(spread_to(radius, value.shape))
     if note is not None and note.sums is not None:
         count, sizes, squares = (total(spread_to(part, value.shape)) for part in note.sums)
-    elif join is not None and value.size > 4 * BLOCK:
-        step = max(1, 4 * BLOCK * len(value) // value.size)
-        blocks = [
-            _sizes_and_squares(total, value[i : i + step]) for i in range(0, len(value), step)
-        ]
-        sizes, squares = (join(parts) for parts in zip(*blocks, strict=True))
+    elif axes and is_large(value):
+        sizes, squares = (x.reshape(result.shape) for x in _along_axes(total, value, axes))
     else:
         sizes, squares = _sizes_and_squares(total, value)
     # Two terms get the rule for three, since no earlier step has counted their rounding.
@@ -109,9 +111,24 @@ def _share_alike(units: Units, total: Any, value: Any, count: Any, size: Any, sq
 
 def _sizes_and_squares(total: Callable[[Any], Any], value: Any) -> tuple[Any, Any]:
     parts = abs(value)
-    sizes = total(parts)
-    parts *= parts
-    return sizes, total(parts)
+    return total(parts), total(_squared_in_place(parts))
+
+
+def _along_axes(total: Callable[[Any], Any], value: Any, axes: tuple[int, ...]) -> Iterable[Any]:
+    """As `_sizes_and_squares`, with no temporary as large as `value`."""
+
+    def by_blocks(function: Callable[[Any], Any], array: np.ndarray, join: Any) -> Any:
+        step = max(1, BLOCK * len(array) // array.size)
+        return join([function(array[i : i + step]) for i in range(0, len(array), step)])
+
+    join = sum if 0 in axes else np.concatenate
+    if not value.flags.c_contiguous or min(axes) + len(axes) < value.ndim:
+        return [by_blocks(lambda x, f=f: total(f(x)), value, join) for f in (abs, np.square)]
+    rows = value.reshape(math.prod(value.shape[: min(axes)]), -1)
+    if rows.shape[1] > BLOCK:
+        return by_blocks(lambda x: total(abs(x)), value, join), np.vecdot(rows, rows)
+    ones = np.ones(rows.shape[1])  # BLAS adds up rows several times faster than NumPy does
+    return by_blocks(lambda x: abs(x) @ ones, rows, np.concatenate), np.vecdot(rows, rows)
 
 
 def _settle_special(result: Any, radius: Any, certain: Any) -> Any:
@@ -139,7 +156,7 @@ def of_contraction(
             if any(later is not None for later in radii[i + 1 :]):
                 reaches[i] = sizes[i] + of_operand
     total_size = evaluate(*sizes)
-    squares = evaluate(*[size * size for size in sizes])
+    squares = evaluate(*map(_squared_in_place, sizes))
     if not (ordinary and units.fits(total_size)):
         squares = np.where(np.isnan(squares), np.inf, squares)
         certain, lost = _special_products(result, evaluate, values, radii)
@@ -152,6 +169,11 @@ def of_contraction(
     if not whole and count > 48 and any(map(_drifts, values)):
         squares = _with_drift(squares, total_size)
     return Note(radius, sums=(float(count), total_size, squares), whole=whole)
+
+
+def _squared_in_place(size: Any) -> Any:
+    size *= size
+    return size
 
 
 def _terms_per_element(spec: str, values: Sequence[Any]) -> int:

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..dtypes import FORMATS, FloatFormat, format_of
 from ..tracing import Term
-from .notes import BLOCK, Note, any_of, plus, wide
+from .blocks import in_blocks
+from .notes import MANY, FirstRounding, Note, any_of, plus, wide
 
 DIVISION = 4  # roundings for a division or a square root
 LIBRARY = 8  # and for any other function
@@ -60,14 +61,21 @@ class Units:
         reach = abs(result)
         if spread is not None:
             reach += spread
-        radius = (
-            np.minimum(reach, self.tiny) if type(reach) is np.ndarray else min(reach, self.tiny)
-        )
+        flushed = self._of_flushing(reach)
         reach *= roundings * self.rounding
-        reach += radius
+        if flushed is not None:
+            reach += flushed
         if spread is not None:
             reach += spread
         return reach
+
+    def _of_flushing(self, sizes: Any) -> Any:
+        """None where it would vanish beside a rounding, even in float64."""
+        if type(sizes) is not np.ndarray:
+            return min(sizes, self.tiny)
+        if sizes.size >= MANY and sizes.min() * self.rounding > self.tiny * 2.0**54:
+            return None
+        return np.minimum(sizes, self.tiny)
 
     def of_loading(self, array: np.ndarray, values: np.ndarray) -> Any:
         """The radius of an input that is narrowed to `step`, or whose subnormals count as zero."""
@@ -75,18 +83,10 @@ class Units:
         if stored.digits > self.step.digits or stored.largest > 2 * self.step.largest:
             radius = self.of_constant(values)
             radius = radius if radius is None else radius / 2
-        if stored.smallest_subnormal >= self.tiny or not array.size:
+        if stored.smallest_subnormal >= self.tiny or not _has_smaller(array, self.tiny):
             return radius
-        # As integers, the least patterns are those of the least sizes of either sign.
-        kinds, sign = (f"{kind}{array.itemsize}" for kind in "ui"), 2 ** (8 * array.itemsize - 1)
-        positive, negative = (int(array.view(kind).min()) for kind in kinds)
-        if min(positive, negative + sign) > int(
-            array.dtype.type(self.tiny).view(f"u{array.itemsize}")
-        ):
-            return radius
-        small = (abs(values) < self.tiny) & (values != 0)
         # Flushed values compare as equal, so any subnormal may take the place of any other.
-        return plus(radius, small * (2 * self.tiny)) if any_of(small) else radius
+        return plus(radius, ((abs(values) < self.tiny) & (values != 0)) * (2 * self.tiny))
 
     def of_constant(self, value: Any) -> Any:
         """A kernel may compute a constant in a step or two, unless it is a short number."""
@@ -105,15 +105,20 @@ class Units:
         if note.settled is None:
             if note.sums is None:
                 return note.radius
-            note.settled = plus(note.radius, self._of_sum(wide(term[0]), note))
+            note.settled = in_blocks(self._of_sum, wide(term[0]), note, note.alike)
         return note.settled
 
     def firm_radius(self, term: Term) -> Any:
         """The radius that decides a comparison or a jump: none for what was computed exactly."""
         note = term[1]
         if note is not None and note.ieee_steps:
-            inexact = self._is_rounded(wide(term[0])) | (note.radius == np.inf)
-            return note.radius * inexact if any_of(inexact) else None
+            values = wide(term[0])
+            if values.size < MANY:
+                inexact = (self.of_storing(values) != 0) | (note.radius == np.inf)
+                return note.radius * inexact if any_of(inexact) else None
+            known = None if type(note) is FirstRounding else note.radius
+            radius = in_blocks(self._where_inexact, values, known)
+            return radius if any_of(radius) else None
         if note is None or note.sums is None:
             return note and note.radius
         if not note.whole:
@@ -132,35 +137,43 @@ class Units:
         value, note = term
         if note is None:
             return True
-        if not note.ieee_steps or (value.size > 1 and self.of_storing(wide(value.flat[0]))):
+        if not note.ieee_steps or (value.size > 1 and any_of(self.is_long(wide(value.flat[:64])))):
             return False
         return self.firm_radius(term) is None
 
-    def _is_rounded(self, values: Any) -> Any:
-        """As `of_storing(values) != 0`, with no temporary of float64's size."""
-        if type(values) is not np.ndarray or values.size < BLOCK:
-            return self.of_storing(values) != 0
-        long = np.bitwise_and(
-            values.view(np.int64), self.low_bits, out=np.empty(values.shape, bool), casting="unsafe"
-        )
-        return long | ((values < self.tiny) & (values > -self.tiny) & (values != 0))
+    def _where_inexact(self, values: np.ndarray, radius: Any) -> Any:
+        """`radius`, or else that of one rounding, where `step` cannot hold the values."""
+        inexact, size = self.is_long(values), abs(values)
+        if radius is None and self._of_flushing(size) is None:
+            size *= self.rounding
+            size *= inexact
+            return size
+        if radius is None:
+            radius = self.rounded(values, None)
+        if not (size.min() >= self.tiny and self.fits(radius)):
+            inexact |= (size < self.tiny) & (size > 0) | (radius == np.inf)
+        return radius * inexact
 
-    def _of_sum(self, total: Any, note: Note) -> Any:
+    def _of_sum(self, total: Any, note: Note, share_alike: Any) -> Any:
+        """The note's radius, with the roundings of its sum."""
         count, sizes, squares = note.sums
         size = abs(total)
-        length = (squares + count * _LEAST_SQUARE) ** 0.5
-        # Roundings of like-signed terms need not cancel: equal terms round alike, and terms far
-        # below the total vanish. Integers do neither.
-        if note.whole:
-            alike = np.fmin((size / length) ** 2, count)
-        else:
-            alike = count * (size / (sizes + _LEAST)) ** 2
-        if note.alike is not None:
-            alike = alike * note.alike
         # The one rounding of two terms is in the note's own radius already.
         steps = (count - 1) * (count > 2)
-        growth = np.minimum(steps, 3 * count**0.5 + alike / 2)
-        radius = self.adding * growth * np.minimum(sizes, size + 3 * length)
+        if isinstance(count, float) and count <= 9:  # the rule below comes to the worst case
+            radius = self.adding * steps * sizes
+        else:
+            length = (squares + count * _LEAST_SQUARE) ** 0.5
+            # Roundings of like-signed terms need not cancel: equal terms round alike, and terms
+            # far below the total vanish. Integers do neither.
+            if note.whole:
+                alike = np.fmin((size / length) ** 2, count)
+            else:
+                alike = count * (size / (sizes + _LEAST)) ** 2
+            if share_alike is not None:
+                alike = alike * share_alike
+            growth = np.minimum(steps, 3 * count**0.5 + alike / 2)
+            radius = self.adding * growth * np.minimum(sizes, size + 3 * length)
         radius += np.minimum(sizes, steps * self.tiny)
         if self.rounding > self.adding:
             radius += self.rounding * size
@@ -169,7 +182,26 @@ class Units:
             overflows = (sizes / 2 + size / 2 + radius > largest) | (size > self.step.largest)
             radius = np.where(overflows | np.isnan(radius), np.inf, radius)
             radius = np.where(np.isfinite(total), radius, 0.0)
-        return radius
+        return plus(note.radius, radius)
+
+
+def _has_smaller(array: np.ndarray, limit: float) -> bool:
+    """Whether an element that is not zero has a size below `limit`, going by the bits."""
+    if not array.size:
+        return False
+    unsigned, signed, sign, pattern = _patterns(array.dtype, limit)
+    bits = array.view(unsigned)
+    # As integers, the least patterns are those of the least sizes of either sign.
+    if min(int(bits.min()), int(array.view(signed).min()) + sign) >= pattern:
+        return False
+    return any_of((bits << 1) - 1 < 2 * pattern - 1)  # the sign drops out, and zero wraps round
+
+
+@cache
+def _patterns(dtype: np.dtype, limit: float) -> tuple[np.dtype, np.dtype, int, int]:
+    """The integer dtypes of this size, the sign bit, and the bits of `limit`."""
+    unsigned, signed = (np.dtype(f"{kind}{dtype.itemsize}") for kind in "ui")
+    return unsigned, signed, 2 ** (8 * dtype.itemsize - 1), int(dtype.type(limit).view(unsigned))
 
 
 @cache

@@ -137,10 +137,8 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Traced:
 
 @implements(np.pad)
 def pad(array: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> Traced:
-    array, widths = (
-        traced(innermost((array, pad_width, [*options.values()])), array),
-        plain(pad_width),
-    )
+    array = traced(innermost((array, pad_width, [*options.values()])), array)
+    widths = plain(pad_width)
     if mode in ("edge", "wrap", "reflect", "symmetric") and options.get("reflect_type") != "odd":
         return array.moved(lambda a: np.pad(a, widths, mode))
     if mode != "constant":

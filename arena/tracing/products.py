@@ -120,10 +120,8 @@ def cross(a: Any, b: Any, *, axis: int = -1) -> Any:
 def convolve(a: Any, v: Any, mode: str = "full") -> Any:
     long, short = sorted(together(a, v), key=len, reverse=True)
     reach = len(short) - 1
-    widths: Any = {"full": (reach, reach), "same": (reach - reach // 2, reach // 2), "valid": 0}[
-        mode
-    ]
-    return sliding_window_view(np.pad(long, widths), len(short)) @ short[::-1]
+    widths: Any = {"full": reach, "same": (reach - reach // 2, reach // 2), "valid": 0}
+    return sliding_window_view(np.pad(long, widths[mode]), len(short)) @ short[::-1]
 
 
 @implements(np.correlate)

@@ -10,8 +10,6 @@ from budget_checks import budget_of, budgets_of, data, fails, passes
 from scipy import signal
 
 import arena
-from arena.budget import derive
-from arena.precision import Precision
 from arena.tracing import Interpreter, Untraceable, trace
 
 
@@ -89,10 +87,7 @@ def test_another_library_is_not_traced():
         seen.add(type(x))
         return [x / 3]
 
-    x = data(8)
-    references = baseline(x.astype(float))
-    options = {"dtype": "float32", "precision": Precision(), "library": "torch"}
-    [budget] = derive(baseline, [x], references, **options)
+    [budget] = budgets_of(baseline, data(8), library="torch")
     assert (budget.method, seen) == ("sampled", {np.ndarray})
 
 

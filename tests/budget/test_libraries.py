@@ -8,16 +8,11 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from budget_checks import KINDS, budget_of, data, fails
+from budget_checks import KINDS, budget_of, data, fails, softmax
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
 from arena.dtypes import narrow
-
-
-def softmax(x):
-    e = np.exp(x - x.max(-1, keepdims=True))
-    return e / e.sum(-1, keepdims=True)
 
 
 def convolution(x, w, bias):

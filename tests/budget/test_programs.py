@@ -5,7 +5,8 @@ import pytest
 from budget_checks import KINDS, budgets_of, data, fails
 from scipy import special
 
-from arena.dtypes import narrow, widen
+from arena.budget import blocks
+from arena.dtypes import narrow, resolve, widen
 from arena.tracing import Interpreter, trace
 
 
@@ -72,7 +73,7 @@ class Stepwise(Interpreter):
     home = __name__
 
     def __init__(self, dtype):
-        self.dtype = np.dtype(dtype)
+        self.dtype = resolve(dtype)
 
     def rounded(self, term):
         value = np.asarray(term[0])
@@ -91,9 +92,13 @@ class Stepwise(Interpreter):
         return self.rounded(super().contract(*args))
 
 
+def operands(seed, dtype="float32"):
+    kinds = np.random.default_rng(seed).choice(KINDS, 2)
+    return [data(4, 4, kind=kind, dtype=dtype, seed=seed + i) for i, kind in enumerate(kinds)]
+
+
 def rejected(seed, dtype, compute=None):
-    run, rng = program(seed), np.random.default_rng(seed)
-    inputs = [data(4, 4, kind=rng.choice(KINDS), dtype=dtype, seed=seed + i) for i in range(2)]
+    run, inputs = program(seed), operands(seed, dtype)
     budgets = budgets_of(run, *inputs, compute=compute)
     assert budgets[0].method == "traced", budgets[0].reason
     with np.errstate(all="ignore"):
@@ -102,7 +107,7 @@ def rejected(seed, dtype, compute=None):
             results = [term[0] for term in terms]
         else:
             results = run(*[x.astype(np.float32) for x in inputs])
-    results = [narrow(result.astype(np.float64), np.dtype(dtype)) for result in results]
+    results = [narrow(result.astype(np.float64), resolve(dtype)) for result in results]
     return [i for i, pair in enumerate(zip(budgets, results, strict=True)) if fails(*pair)]
 
 
@@ -126,3 +131,29 @@ def test_a_kernel_with_undeclared_narrow_steps_fails():
         results = [term[0].astype(np.float32) for term in terms]
         caught += any(map(fails, budgets_of(run, *inputs), results))
     assert caught >= 90  # the others only move or round their inputs
+
+
+def test_blocks_change_no_budget(monkeypatch):
+    for seed in range(200):
+        whole = budgets_of(program(seed), *operands(seed))
+        with monkeypatch.context() as patched:
+            patched.setattr(blocks, "BLOCK", 3 + seed % 5)
+            in_blocks = budgets_of(program(seed), *operands(seed))
+        for actual, expected in zip(in_blocks, whole, strict=True):
+            assert actual.method == "traced", actual.reason
+            np.testing.assert_allclose(actual.radius, expected.radius, rtol=1e-12)
+            np.testing.assert_allclose(actual.ends or 0, expected.ends or 0, rtol=1e-12)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_large_arrays_get_the_budgets_of_their_rows(kind):
+    def baseline(x, y):
+        centred = x - y[:, :1]
+        pointwise = [x + y, x * y, x + y + x, centred * centred / 3, np.maximum(centred, 0) * 3]
+        return [*pointwise, np.rint(x / 3) + 1, (x * y).sum(1), y.reshape(-1, 4, 10).sum(1)]
+
+    x, y = data(1000, 40, kind=kind), data(1000, 40, kind=kind, seed=1)
+    parts = [budgets_of(baseline, x[i : i + 100], y[i : i + 100]) for i in range(0, 1000, 100)]
+    for whole, *rows in zip(budgets_of(baseline, x, y), *parts, strict=True):
+        assert whole.method == "traced", whole.reason
+        np.testing.assert_allclose(whole.radius, np.concatenate([b.radius for b in rows]), 1e-12)

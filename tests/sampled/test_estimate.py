@@ -2,12 +2,10 @@
 
 import numpy as np
 import pytest
+from budget_checks import budgets_of, cut, in_order
 
 import arena
-from arena.budget import Budget
-from arena.budget.sampled import estimate
-from arena.dtypes import is_float, narrow, resolve, widen
-from arena.precision import Precision
+from arena.dtypes import is_float, narrow, resolve
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -16,21 +14,16 @@ def normal(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape)
 
 
-def bound_of(baseline, *inputs, dtype="float32", library="numpy", **declared):
-    def outputs(*arrays):
-        return [np.asarray(baseline(*arrays))]
-
-    [reference] = outputs(*map(widen, inputs))
-    options = {"dtype": dtype, "precision": Precision(**declared), "library": library, "seed": 0}
-    return reference, estimate(outputs, inputs, [reference], **options)[0]
+def budget_of(baseline, *inputs, library="compiled code", **options):
+    [budget] = budgets_of(baseline, *inputs, library=library, **options)
+    return budget
 
 
 def assess(kernel, baseline, *inputs, dtype="float32", **options):
     stored = [narrow(x, resolve(dtype)) if is_float(x.dtype) else x for x in inputs]
-    reference, bound = bound_of(baseline, *stored, dtype=dtype, **options)
-    out_dtype = resolve(dtype) if is_float(reference.dtype) else reference.dtype
-    actual = narrow(np.asarray(kernel(*stored)), out_dtype)
-    return Budget(reference, np.asarray(2 * bound), inputs=stored).assess(actual, out_dtype)
+    budget = budget_of(baseline, *stored, dtype=dtype, **options)
+    out_dtype = resolve(dtype) if is_float(budget.reference.dtype) else budget.reference.dtype
+    return budget.assess(narrow(np.asarray(kernel(*stored)), out_dtype), out_dtype)
 
 
 def passes(*arguments, **options):
@@ -39,10 +32,6 @@ def passes(*arguments, **options):
 
 def row_sum(x):
     return x.sum(-1)
-
-
-def left_to_right(x):
-    return np.cumsum(x, -1)[..., -1]
 
 
 def softmax(x, total=row_sum):
@@ -63,10 +52,6 @@ def gelu_as_sigmoid(x):
     return x / (1 + np.exp(-1.5957691216057308 * (x + 0.044715 * x * x * x)))
 
 
-def cut(x, bits):
-    return (x.astype(np.float32).view(np.uint32) >> bits << bits).view(np.float32)
-
-
 DATA = {
     "normal": lambda x: x,
     "positive": lambda x: abs(x) + 0.5,
@@ -80,13 +65,13 @@ DATA = {
     "infinite": lambda x: np.where(x < -2, -np.inf, x),
 }
 RIGHT = {
-    "sum": (left_to_right, row_sum),
-    "softmax": (lambda x: softmax(x, left_to_right), softmax),
-    "layer norm": (lambda x: layer_norm(x, left_to_right), layer_norm),
+    "sum": (in_order, row_sum),
+    "softmax": (lambda x: softmax(x, in_order), softmax),
+    "layer norm": (lambda x: layer_norm(x, in_order), layer_norm),
     "gelu": (gelu, gelu),
     "gelu as sigmoid": (gelu_as_sigmoid, gelu),
     "log of one plus": (lambda x: np.log(1 + abs(x)), lambda x: np.log(1 + abs(x))),
-    "norm": (lambda x: np.sqrt(left_to_right(x * x)), lambda x: np.linalg.norm(x, axis=-1)),
+    "norm": (lambda x: np.sqrt(in_order(x * x)), lambda x: np.linalg.norm(x, axis=-1)),
 }
 
 
@@ -149,9 +134,20 @@ def test_silent_tf32_fails_and_declared_tf32_passes():
 
 def test_a_narrow_accumulator_must_be_declared():
     x = abs(normal(2, 4096))
-    assert not passes(left_to_right, row_sum, x, dtype="float16")
-    assert not passes(left_to_right, row_sum, x, dtype="float16", compute="float16")
-    assert passes(left_to_right, row_sum, x, dtype="float16", accumulate="float16")
+    assert not passes(in_order, row_sum, x, dtype="float16")
+    assert not passes(in_order, row_sum, x, dtype="float16", compute="float16")
+    assert passes(in_order, row_sum, x, dtype="float16", accumulate="float16")
+
+
+def test_a_float64_kernel_that_computes_in_float32_also_adds_in_it():
+    def in_float32(x):
+        return in_order(x.astype(np.float32))
+
+    x = np.full((2, 4096), 0.7)
+    assert passes(in_float32, row_sum, x, dtype="float64", compute="float32")
+    assert not passes(
+        in_float32, row_sum, x, dtype="float64", compute="float32", accumulate="float64"
+    )
 
 
 def test_an_approximate_function_must_be_declared():
@@ -173,14 +169,14 @@ def test_an_operator_that_copies_by_chance_is_not_held_to_exactness():
         return softmax(q @ k.T) @ v
 
     one_key = [narrow(normal(n, 4), np.dtype("float32")) for n in (3, 1, 1)]
-    assert bound_of(attention, *one_key)[1].all()
-    assert bound_of(gelu, np.float32([20, 30]))[1].all()
-    assert not bound_of(lambda x: np.maximum(x, 0), np.float32([20, -30]))[1].any()
+    assert budget_of(attention, *one_key).bound.all()
+    assert budget_of(gelu, np.float32([20, 30])).bound.all()
+    assert not budget_of(lambda x: np.maximum(x, 0), np.float32([20, -30])).bound.any()
 
 
 def test_a_nan_is_required_only_where_it_comes_from_the_input():
     x = np.float32([np.nan, np.nan, np.inf, 1])
-    _, bound = bound_of(lambda x: np.tanh(x) * [1, 0, 1, 1] + (x - x), x)
+    bound = budget_of(lambda x: np.tanh(x) * [1, 0, 1, 1] + (x - x), x).bound
     assert bound[0] == 0 and bound[1] == bound[2] == np.inf and bound[3] < 1e-4
 
 
@@ -193,7 +189,7 @@ def test_compiled_code_gets_doubles_only_and_the_inputs_stay_as_they_are():
         x *= 3
         return x.sum(-1)
 
-    bound_of(baseline, x)
+    budget_of(baseline, x)
     assert seen == {("float64", True)} and np.array_equal(x, before)
 
 

@@ -1,10 +1,11 @@
 """How torch, JAX and ONNX Runtime rightly differ from a plain baseline, and near misses."""
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
-from budget_checks import budget_of, data, fails, passes
+from budget_checks import budget_of, cut, data, fails, passes
 from scipy import special
 
 import arena
@@ -154,9 +155,9 @@ def test_a_float64_sine_may_reduce_small_angles_by_a_rounded_pi():
 
 def test_a_product_may_overflow_its_declared_accumulator():
     x, lost = np.float16([[300, 300, 0]]), np.float16([NAN])
-    product = partial(np.prod, axis=1)
-    assert not fails(budget_of(product, x, accumulate="float16"), lost)
-    assert fails(budget_of(product, x), lost)
+    baseline = partial(np.prod, axis=1)
+    assert not fails(budget_of(baseline, x, accumulate="float16"), lost)
+    assert fails(budget_of(baseline, x), lost)
 
 
 def test_narrow_interpolation_may_take_its_axes_in_either_order():
@@ -175,3 +176,37 @@ def test_a_lerp_may_start_from_either_end():
     budget = budget_of(lambda x, y, w: x + w * (y - x), x, y, w)
     assert passes(budget, y - (y - x) * (1 - w))
     assert fails(budget, x + w * (y - x) * np.float32(1 + 2e-6))
+
+
+def neighbours(length, count):
+    at = np.maximum((np.arange(count) + 0.5) * length / count - 0.5, 0)
+    left = at.astype(int)
+    return (left, 1 - (at - left)), (np.minimum(left + 1, length - 1), at - left)
+
+
+def resized(x, count):
+    (left, of_left), (right, of_right) = neighbours(x.shape[-1], count)
+    return x[..., left] * of_left + x[..., right] * of_right
+
+
+def resized_in_place(x, count):
+    out = np.zeros((*x.shape[:-1], count))
+    for index, weight in neighbours(x.shape[-1], count):
+        out[:] += x[..., index] * weight
+    return out
+
+
+def from_corners(x):
+    corners = product(neighbours(x.shape[-2], 4), neighbours(x.shape[-1], 16))
+    return sum(x[:, i[:, None], j] * np.outer(s, t).astype(x.dtype) for (i, s), (j, t) in corners)
+
+
+@pytest.mark.parametrize("resize", [resized, resized_in_place])
+@pytest.mark.parametrize("shape", [(1, 1, 2), (2000, 1, 2), (2000, 2, 2)])
+@pytest.mark.parametrize("zero_bits", [0, 3, 6, 12])
+def test_interpolation_by_axes_allows_one_from_corners(resize, shape, zero_bits):
+    # With these weights and short values, many products are exact in the baseline's order only.
+    x = cut(data(*shape), zero_bits)
+    budget = budget_of(lambda x: resize(resize(x, 16).mT, 4).mT, x)
+    assert passes(budget, from_corners(x))
+    assert fails(budget, from_corners(x) * np.float32(1 + 1e-5))
