@@ -13,7 +13,7 @@ from ..engine.expectation import Expectation
 from ..engine.fault import Fault
 from ..engine.lab import Lab, Outcome
 from ..engine.launch import Launch
-from ..engine.shrink import Mattered
+from ..engine.mattered import Mattered
 from ..engine.trial import Trial
 from ..errors import UsageError
 from ..places.tuning import Tuning

@@ -1,6 +1,8 @@
 """Errors of the size of a rounding: explained by judging again under another declaration."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,9 @@ from ..engine.expectation import Expectation
 from ..engine.fault import Fault
 from ..precision import Precision, working_format
 from .arrangement import fixed_region
-from .evidence import Diagnosis, Evidence, Result, fails, passes
+from .evidence import Diagnosis, Evidence, Result, passes
+
+_LONG = 4096  # terms: a sum of ones stalls before that in float16 and bfloat16
 
 
 def truncation(evidence: Evidence) -> Diagnosis | None:
@@ -124,14 +128,19 @@ def _narrow_accumulator(name: str) -> Diagnosis:
 
 def _stalled_sum(evidence: Evidence) -> Diagnosis | None:
     """No term is lost while the total stays small, but a sum of ones stops at a power of two."""
-    result, rng = evidence.roomy, np.random.default_rng(0)
-    ones = evidence.mapped(result, np.ones_like)
-    if not ones or not ones.failed:
-        return None
-    signs = evidence.mapped(result, lambda x: rng.choice([-1.0, 1.0], x.shape))
-    for name in ("float16", "bfloat16"):
-        if (ones.actual[ones.wrong] == 2 ** FORMATS[name].digits).all() and passes(signs):
-            return _narrow_accumulator(name)
+    rng = np.random.default_rng(0)
+    for result in chain([evidence.roomy], _lengthened(evidence)):
+        ones = evidence.mapped(result, np.ones_like)
+        if not ones or not ones.failed:
+            continue
+        # A mean has been divided by the number of its terms.
+        totals = ones.actual[ones.wrong] * np.where(ones.rounded[ones.wrong] == 1, _LONG, 1)
+        for name in ("float16", "bfloat16"):
+            if (totals == 2 ** FORMATS[name].digits).all() and passes(
+                evidence.mapped(result, lambda x: rng.choice([-1.0, 1.0], x.shape))
+            ):
+                explains = result is evidence.roomy or _explains(evidence.small, accumulate=name)
+                return _narrow_accumulator(name) if explains else None
     return None
 
 
@@ -166,11 +175,14 @@ def _has_the_size_of(result: Result, name: str) -> bool:
     return bool(is_large_enough and (is_own_dtype or result.wrong.mean() > 0.25))
 
 
-def _grows_with_length(evidence: Evidence, name: str) -> bool:
+def _lengthened(evidence: Evidence) -> Iterator[Result]:
+    """The trial on positive values, with each axis in turn long and the others short."""
     positive = dict.fromkeys(evidence.roomy.trial.probe.values, "positive")
     sizes = {axis: 2 for axis in evidence.roomy.trial.source.sizes if axis[0] != "*"}
     for axis in sizes:
-        longer = evidence.probe(evidence.roomy, sizes=sizes | {axis: 4096}, values=positive)
-        if fails(longer) and not _explains(longer, compute=name):
-            return True
-    return False
+        if longer := evidence.probe(evidence.roomy, sizes=sizes | {axis: _LONG}, values=positive):
+            yield longer
+
+
+def _grows_with_length(evidence: Evidence, name: str) -> bool:
+    return any(r.failed and not _explains(r, compute=name) for r in _lengthened(evidence))

@@ -3,6 +3,8 @@ import numpy as np
 import pytest
 from kernels_for_tests import double, failure_of, row_sum, softmax, wide
 
+import arena
+
 X = np.random.default_rng(0).standard_normal((4, 12, 35)).astype(np.float32)
 ROWS = {"x": "m n"}
 
@@ -158,6 +160,25 @@ def test_a_result_that_is_never_right_and_never_the_same():
         return 2 * x + rng.random(x.shape, np.float32)
 
     assert failure_of(kernel, double, inputs={"x": X}).cause == "differs between calls"
+
+
+@pytest.mark.parametrize("divides", [False, True])
+def test_declared_narrow_steps_do_not_hide_a_narrow_accumulator(divides):
+    def finished(total, x):
+        return total / x.dtype.type(x.shape[1]) if divides else total
+
+    def cause_of(add_up):
+        return failure_of(
+            lambda x: finished(add_up(x), x),
+            lambda x: finished(row_sum(x), x),
+            inputs={"x": "1 n"},
+            sizes={"n": arena.Size(min=1)},
+            dtypes=["bfloat16"],
+            compute="bfloat16",
+        ).cause
+
+    assert cause_of(lambda x: np.cumsum(x, 1)[:, -1]) == "narrow accumulator"
+    assert cause_of(lambda x: row_sum(wide(x[:, :256])).astype(x.dtype)) == "size limit"
 
 
 def test_one_given_sum_tells_a_narrow_accumulator_from_dropped_terms():
