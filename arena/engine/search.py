@@ -1,12 +1,14 @@
 """The search for a failing trial: the declared point first, then the probes."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
 from ..domain import LeftOut, assumed
 from ..errors import UsageError, unknown
 from ..probes.effort import EFFORTS
+from ..probes.layouts import REVERSED
 from ..probes.plan import make_plan, requested
 from ..probes.probe import Probe
 from ..probes.source import Source
@@ -76,7 +78,7 @@ class Search:
         """Run the first candidate that is not left out."""
         for position, make in enumerate(candidates):
             try:
-                outcome = self.lab.run(make())
+                outcome = self._run(make())
             except LeftOut as reason:
                 if position == 0:
                     self.tally.leave_out(str(reason))
@@ -89,6 +91,19 @@ class Search:
                 self.passed = outcome
             break
         return None
+
+    def _run(self, trial: Trial) -> Outcome:
+        """Many libraries refuse a negative stride. Only thorough effort holds that against one."""
+        if (
+            self.subject.options.effort == "thorough"
+            or REVERSED not in trial.probe.layouts.values()
+        ):
+            return self.lab.run(trial)
+        with suppress(UsageError):  # as from a native argument that is unsigned
+            outcome = self.lab.run(trial)
+            if not outcome.fault or outcome.fault.kind != "raised":
+                return outcome
+        raise LeftOut("a negative stride, which the kernel refuses")
 
     def _with_remedies(self, probe: Probe) -> Iterator[Callable[[], Trial]]:
         """The probe, then its neighbours that the usual assumptions and limits let through."""
@@ -126,7 +141,7 @@ class Search:
             space,
             huge_offsets=options.huge_offsets,
             thorough=thorough,
-            negative_strides=subject.arrays == "numpy",
+            negative_strides=subject.arrays == "numpy" and options.effort != "quick",
         )
 
     def _check_size_names(self, source: Source) -> None:

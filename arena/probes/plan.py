@@ -77,13 +77,13 @@ def _on_few_shapes(probes: list[Probe], planner: Planner) -> list[Probe]:
 def requested(
     space: Space, *, huge_offsets: bool, thorough: bool, negative_strides: bool
 ) -> list[Probe]:
-    """The probes that run only when asked for."""
+    """The probes that only some kernels and efforts get."""
     probes = []
     if huge_offsets:
         sizes = dict.fromkeys(space.axes(), 3)
         far = [name for name, choices in space.layouts.items() if "pitched" in choices]
         probes += [Probe(sizes, layouts={name: layouts.FAR}) for name in far]
-    if thorough and negative_strides:
+    if negative_strides:
         strided = [name for name, choices in space.layouts.items() if "stepped" in choices]
         probes += [Probe(layouts={name: layouts.REVERSED}) for name in strided]
     realistic = {name: limit.realistic for name, limit in space.limits.items() if limit.realistic}

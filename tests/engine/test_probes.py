@@ -49,12 +49,23 @@ def test_effort_orders_the_number_of_trials():
     assert 20 < counts[0] < counts[1] / 3 < counts[2] / 9
 
 
-def test_negative_strides_at_thorough_effort():
+def test_a_negative_stride_must_not_give_wrong_values():
     def ignores_the_sign(x):
         return 2 * (x[::-1] if x.strides[0] < 0 else x)
 
-    failure = failure_of(ignores_the_sign, double, inputs={"x": "9"}, effort="thorough")
+    failure = failure_of(ignores_the_sign, double, inputs={"x": "9"})
     assert "negative stride" in failure.diagnosis
+    arena.check(ignores_the_sign, double, inputs={"x": "9"}, requires="unit_stride")
+
+
+def test_only_thorough_effort_fails_a_kernel_that_refuses_a_negative_stride():
+    def refuses(x):
+        if x.strides[0] < 0:
+            raise ValueError("as torch.from_numpy does")
+        return 2 * x
+
+    assert "negative stride" in str(arena.check(refuses, double, inputs={"x": "9"}).coverage)
+    assert failure_of(refuses, double, inputs={"x": "9"}, effort="thorough").kind == "raised"
 
 
 @pytest.mark.parametrize(
