@@ -29,6 +29,7 @@ _READERS = {
     ".ckpt": read_torch,
 }
 _RAW = (".bin", ".raw", ".dat")
+_TEXT = (".txt", ".csv", ".tsv", ".json", ".log")
 
 
 @dataclass
@@ -68,6 +69,8 @@ class Dump:
             found = _READERS[suffix](path, self.dtype)
         elif suffix == ".bin" and _is_zip(path):
             found = read_torch(path, self.dtype)
+        elif suffix in _TEXT:  # read as raw floats, any two would be tiny, and so agree
+            raise Unreadable("Arena reads no text; convert it with numpy.loadtxt and numpy.save")
         elif self.dtype is not None:
             found = {"": partial(_map_raw, path, self.dtype, self.shape)}
             if self.shape is None:

@@ -1,6 +1,7 @@
 """Turns a failing trial into the plain data of a report."""
 
 import traceback
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,7 @@ def _difference(
     return difference
 
 
+@cache
 def is_own_frame(filename: str) -> bool:
     path = Path(filename)
     return path.is_relative_to(_ARENA) and path.relative_to(_ARENA).parts[0] not in ("ops", "cases")

@@ -58,11 +58,11 @@ def collect_class(parent: pytest.Collector, name: str, case: Any) -> list[pytest
         return []
     if case.__module__ != module.obj.__name__:
         # An imported case is a test here, unless it was imported as a base or is a test at home.
-        values = [value for value in vars(module.obj).values() if isinstance(value, type)]
+        values = vars(module.obj).values() if case.__subclasses__() else ()
         home = getattr(sys.modules.get(case.__module__), "__file__", None) or ""
         if (
             isinstance(module, InstalledModule)
-            or any(case in value.__mro__[1:] for value in values)
+            or any(case in value.__mro__[1:] for value in values if isinstance(value, type))
             or any(Path(home).match(glob) for glob in parent.config.getini("python_files"))
         ):
             return []

@@ -53,7 +53,9 @@ def read(path: str) -> tuple[Header, list[bytes]]:
                     f"{path} has version {header['version']}, and this Arena reads up to "
                     f"{VERSION}; upgrade precision-arena"
                 )
-            return header, [archive.read(f"{i}.bin") for i in range(len(archive.namelist()) - 1)]
+            # An archiver may have added members of its own.
+            count = sum(name.removesuffix(".bin").isdecimal() for name in archive.namelist())
+            return header, [archive.read(f"{i}.bin") for i in range(count)]
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror or error}") from None
     except (

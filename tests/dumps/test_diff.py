@@ -132,7 +132,8 @@ def test_tolerances(diff):
     [
         ("gone.npy b.npy", "gone.npy: No such file"),
         ("a.bin b.npy", "needs --dtype"),
-        ("a.txt b.npy", "format is unknown"),
+        ("a.xyz b.npy", "format is unknown"),
+        ("a.txt b.npy --dtype float32", "reads no text"),
         ("a.bin b.npy --dtype float32 --shape 5,5", "takes 100 bytes, but there are 96"),
         ("a.bin b.npy --dtype float32 --shape 5", "too long"),
         ("a.bin b.npy --dtype flaot32", "did you mean 'float32'"),
@@ -147,7 +148,8 @@ def test_tolerances(diff):
 )
 def test_bad_input_exits_2_with_its_cause(diff, arguments, cause):
     X.tofile("a.bin")
-    X.tofile("a.txt")
+    X.tofile("a.xyz")
+    np.savetxt("a.txt", X.ravel())
     np.save("b.npy", X)
     np.save("flat.npy", X.ravel())
     np.save("words.npy", np.array(["a"]))

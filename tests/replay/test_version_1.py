@@ -81,6 +81,12 @@ def test_a_json_report_opens_whole(path, tmp_path):
     assert main(["report", "html", str(path), "-o", str(tmp_path / "page.html")]) == 0
 
 
+def test_a_file_that_was_unpacked_and_packed_again_opens(tmp_path):
+    with zipfile.ZipFile(shutil.copy(FLOOR, tmp_path), "a") as archive:
+        archive.writestr("__MACOSX/._0.bin", b"")
+    assert container.read(tmp_path / FLOOR.name) == container.read(FLOOR)
+
+
 def changed(path, change):
     with zipfile.ZipFile(FLOOR) as old, zipfile.ZipFile(path, "w") as new:
         for name in old.namelist():

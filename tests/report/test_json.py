@@ -83,7 +83,7 @@ def test_schema_accepts_reports_and_refuses_others(path):
         jsonschema.validate(data, SCHEMA)
 
 
-def test_version_1_stays_readable():
+def test_version_1_keeps_its_infinities():
     run = json_file.read(Path(__file__).with_name("version_1.json"))
     assert [report.status for report in run.reports] == ["failed", "passed", "skipped"]
     assert run.reports[0].failure.differences[0].worst[1].expected == -np.inf
