@@ -13,6 +13,8 @@ EXAMPLES = sorted({path.parent for path in Path(__file__).parents[1].glob("examp
 
 @pytest.mark.parametrize("folder", EXAMPLES, ids=lambda folder: folder.name)
 def test_example(folder, tmp_path):
+    if folder.name == "onnx_runtime":
+        pytest.importorskip("onnxruntime")  # it is released late for each new Python
     project = shutil.copytree(folder, tmp_path / folder.name)
     command = [sys.executable, "-m", "pytest", "-q"]
     environment = os.environ | {"PYTEST_ADDOPTS": ""}
