@@ -131,7 +131,9 @@ def kernel(
 
     if not isinstance(op, str):
         raise UsageError('@arena.kernel needs the name of an operator: @arena.kernel("relu")')
-    kernel_place = places.find(place).kernel_place
+    if not isinstance(alias, str):
+        raise UsageError(f"alias={alias!r:.60} must be a string")
+    kernel_place = places.find(str(place)).kernel_place
     declaration = Declaration(**declared)
 
     def register(function: Function) -> Function:

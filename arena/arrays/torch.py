@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Collection
 from contextlib import AbstractContextManager
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,16 +25,23 @@ def _is_extra(name: str) -> bool:
     return name.startswith(("bfloat16", "float8"))
 
 
+@cache
+def _extra_dtype(dtype: Any) -> Any:
+    """ml_dtypes' type for a torch dtype, or None where NumPy has its own."""
+    if not _is_extra(name := str(dtype).removeprefix("torch.")):
+        return None
+    import ml_dtypes
+
+    return getattr(ml_dtypes, name)
+
+
 class Torch(Kind):
     def to_numpy(self, array: Any) -> np.ndarray:
         if array.layout is not torch.strided:
             array = array.to_dense()
-        name = str(array.dtype).removeprefix("torch.")
-        if _is_extra(name):
-            import ml_dtypes
-
+        if extra := _extra_dtype(array.dtype):
             bits = array.detach().resolve_neg().view(_BITS[array.element_size()])
-            return bits.numpy(force=True).view(getattr(ml_dtypes, name))
+            return bits.numpy(force=True).view(extra)
         return array.numpy(force=True)
 
     def from_numpy(self, array: np.ndarray) -> Any:

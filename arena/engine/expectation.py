@@ -38,7 +38,6 @@ class Score:
     used: float = 0.0
     max_abs: float = 0.0
     max_ulp: float = 0.0
-    flushed: bool = False
     ordinary_ulp: float = 0.0  # as in `Accuracy`
 
 
@@ -205,7 +204,6 @@ class Expectation:
         if score.method != "sampled":
             score.method, score.reason = budget.method, budget.reason
         if wrong.any() and self._flushed:
-            score.flushed = True
             other = self._flushed._wrong(name, actual, Score())
             return wrong & (False if other is None else other), found.unjudged
         score.used = max(score.used, found.used)

@@ -11,7 +11,7 @@ from ..places.tuning import Tuning
 from .attribution import attribute
 from .expectation import Expectation, Outputs, Score
 from .fault import Fault
-from .launch import Launch
+from .launch import Launch, Results
 
 VARIES = "Results differ between calls, within the tolerance, as they do with atomic adds."
 
@@ -88,7 +88,7 @@ def _is_stale(expected: Expectation, decoy: Outputs, result: Outputs) -> bool:
         return False
 
 
-def _check_streams(launch: Launch, first: Outputs) -> None:
+def _check_streams(launch: Launch, first: Results) -> None:
     for test, message in launch.subject.place.stream_tests(launch.subject.arrays):
         try:
             with test:

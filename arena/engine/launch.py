@@ -20,6 +20,8 @@ from .expectation import Expectation, Outputs
 from .fault import Fault
 from .mapped import AlignedFencedBuffer, FarBuffer, FencedBuffer
 
+Results = dict[str, np.ndarray]
+
 _IMMUTABLE = {int, float, str, bool, tuple, type(None)}
 
 
@@ -125,7 +127,7 @@ class Launch:
             if breadcrumb:
                 breadcrumb.leave()
 
-    def call(self, known: Outputs | None = None) -> Outputs:
+    def call(self, known: Results | None = None) -> Results:
         """Run the kernel, check its memory, and give its outputs. The buffers end as filled.
 
         Outputs with the very bits of `known` are not copied: the result is then `known` itself.
@@ -154,7 +156,7 @@ class Launch:
                     "reuses.",
                 )
 
-    def _collect(self, result: Any, known: Outputs | None) -> Outputs:
+    def _collect(self, result: Any, known: Results | None) -> Results:
         self._returned = self._name(result) if self._returnable else {}
         live = {name: self._fetch(name, array) for name, array in self._returned.items()}
         live |= {name: self.buffers[name].view for name in self._written}

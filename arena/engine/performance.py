@@ -1,6 +1,5 @@
 """How long a kernel takes on a case's declared point."""
 
-import statistics
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +27,7 @@ class Timing:
 
     @property
     def median(self) -> float:
-        return statistics.median(self.times)
+        return float(np.median(self.times))
 
     @property
     def spread(self) -> float:

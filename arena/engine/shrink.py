@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,9 +11,10 @@ import numpy as np
 
 from ..dtypes import is_float
 from ..probes import layouts
-from ..probes.probe import OUTPUTS, Probe
+from ..probes.probe import Probe
 from ..probes.space import Space
 from .lab import Lab, Outcome
+from .mattered import Mattered
 
 _LADDER = [*range(1, 18), *(2**k + 1 for k in range(5, 31))]
 _ATTEMPTS = 400
@@ -22,49 +23,14 @@ _ELEMENTS = 2**24  # of all attempts together
 _WRONG_VALUES = {"values", "stray read", "old output read", "unwritten"}
 
 
-@dataclass(slots=True)
-class Mattered:
-    """What shrinking could not take away, each confirmed by a trial that passed without it."""
-
-    layouts: dict[str, str] = field(default_factory=dict)
-    broadcast: list[str] = field(default_factory=list)
-    sizes: dict[str, tuple[int, int]] = field(default_factory=dict)  # fails at, passes at
-    values: dict[str, str] = field(default_factory=dict)  # the pattern, by tensor
-    any_values: bool = False
-
-    def sentences(self) -> list[str]:
-        def subject(name: str) -> str:
-            return f"rank of {name}" if name[0] == "*" else name
-
-        return [
-            *(
-                f"fails at {subject(n)} = {bad}, passes at {good}"
-                for n, (bad, good) in self.sizes.items()
-            ),
-            *(
-                f"fails with {'the output' if name == OUTPUTS else name} {layout}, passes dense"
-                for name, layout in self.layouts.items()
-            ),
-            *(f"only when {name} is broadcast" for name in self.broadcast),
-            *(f"needs values '{pattern}' in {name}" for name, pattern in self.values.items()),
-            *["any values"][: self.any_values],
-        ]
-
-
 class Shrinker:
     def __init__(self, lab: Lab, space: Space, failure: Outcome) -> None:
         assert failure.fault
         self.lab, self.space, self.best, self.kind = lab, space, failure, failure.fault.kind
         self.mattered = Mattered()
         # A rare fault needs many calls before its absence means anything.
-        calls = failure.trial.probe.calls
-        self.calls = (
-            48
-            if self.kind == "intermittent"
-            else 1
-            if self.kind in _WRONG_VALUES and calls < 2
-            else 3
-        )
+        showed_at_once = self.kind in _WRONG_VALUES and failure.trial.probe.calls < 2
+        self.calls = 48 if self.kind == "intermittent" else 1 if showed_at_once else 3
         self._attempts, self._elements = _ATTEMPTS, _ELEMENTS
         self._first_values = failure.trial.probe.values
 

@@ -14,8 +14,9 @@ from . import hints
 from .expectation import Expectation
 from .findings import failure_of, failure_of_hang
 from .lab import Lab, Outcome
+from .mattered import Mattered
 from .search import Search
-from .shrink import Mattered, Shrinker
+from .shrink import Shrinker
 from .subject import Subject
 from .tally import Tally
 from .trial import Trial

@@ -169,6 +169,9 @@ def described(**changes):
     [
         (lambda: Arena(_Tile(), "cpo"), "'cpo'; did you mean 'cpu'"),
         (lambda: Arena(_Tile(), "cpu", alias="deff"), "'deff'; did you mean 'def'"),
+        (lambda: arena.kernel("my_tile", alias=2), "alias=2 must be a string"),
+        (lambda: arena.kernel("my_tile", place=None), "unknown place 'None'"),
+        (lambda: Arena(_Tile(), "cpu", seed=[1]), r"seed=\[1\]"),
         (lambda: Arena(_Tile(), "cpu", dtype="flaot32"), "did you mean 'float32'"),
         (lambda: Arena(_Tile(), "cpu", abs_error=-1), "abs_error=-1"),
         (lambda: Arena(_Tile(), "cpu", rel_error=float("nan")), "rel_error=nan"),

@@ -6,6 +6,7 @@ from kernels_for_tests import double, failure_of, register
 
 import arena
 from arena import Arena, OpDesc, PrecisionError, UsageError
+from arena.plugin.items import _planned_ahead
 
 X = np.random.default_rng(0).standard_normal((3, 5)).astype(np.float32)
 
@@ -81,3 +82,15 @@ def test_a_misspelt_override_is_refused():
 
         class _Misspelt(_WithHelper):
             def run_basline(self, scope): ...
+
+
+def test_planning_ahead_loses_no_point_before_a_faulty_one():
+    def jobs():
+        yield from range(100)
+        raise UsageError("a faulty point")
+
+    assert list(_planned_ahead(range(200))) == list(range(200))
+    seen = []
+    with pytest.raises(UsageError, match="faulty"):
+        seen.extend(_planned_ahead(jobs()))
+    assert seen == list(range(100))
