@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 RECORDER: pytest.StashKey[Recorder] = pytest.StashKey()
 OWN_OPS = pytest.StashKey[set[str]]()  # those that the user's own cases test
+EMPTY_SHARD = pytest.StashKey[bool]()  # every item went to other shards
 _FROM_KERNEL_FILES = pytest.StashKey[list[Any]]()
 
 

@@ -12,6 +12,7 @@ import pytest
 
 from .. import discovery
 from ..errors import UsageError, unknown
+from . import EMPTY_SHARD
 
 
 class InstalledModule(pytest.Module):
@@ -98,6 +99,9 @@ def keep_shard(config: pytest.Config, items: list[pytest.Item]) -> None:
     for item in items:
         (kept if _spread(item.nodeid) % count == index - 1 else dropped).append(item)
     items[:] = kept
+    if dropped and not kept:
+        config.stash[EMPTY_SHARD] = True
+        getattr(config, "workeroutput", {})["arena_empty_shard"] = True
     config.hook.pytest_deselected(items=dropped)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from . import options
+from . import EMPTY_SHARD, options
 
 if TYPE_CHECKING:
     from ..report.model import Report
@@ -54,6 +54,11 @@ class Results:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self.errors += report.failed
 
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        if getattr(node, "workeroutput", {}).get("arena_empty_shard"):
+            self.config.stash[EMPTY_SHARD] = True
+
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         config, code = self.config, pytest.ExitCode
@@ -62,7 +67,10 @@ class Results:
         chosen = options.selection(config)
         only_looks = config.option.collectonly or config.getoption("setuponly", False)
         is_quiet = session.exitstatus in (code.OK, code.NO_TESTS_COLLECTED)
-        if chosen and is_quiet and not (self.verdicts or only_looks):
+        if is_quiet and config.stash.get(EMPTY_SHARD, False):
+            self.remarks.append("every item belongs to another shard")
+            session.exitstatus = code.OK
+        elif chosen and is_quiet and not (self.verdicts or only_looks):
             self.remarks.append(f"no kernel was run with {' '.join(chosen)}")
             session.exitstatus = code.NO_TESTS_COLLECTED
         elif config.option.arena_command and is_quiet and self._has_only_skipped():

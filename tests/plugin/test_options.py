@@ -93,6 +93,14 @@ def test_shards_split_the_items(project):
     assert min(map(len, shards)) > 40
 
 
+@pytest.mark.parametrize("program", ["pytest", "arena run ."])
+def test_an_empty_shard_passes_unless_all_are_empty(project, program):
+    project.write("test_a.py", twice("right"))
+    outputs = [project.run(f"{program} --arena-shard {index}/2") for index in (1, 2)]
+    assert sum("another shard" in output for output in outputs) == 1
+    project.run(f"{program} --arena-shard 1/2 -k nothing_of_that_name", 5)
+
+
 def test_checks_in_ordinary_tests_get_the_options_and_reach_the_files(project):
     project.write(
         "test_a.py",
