@@ -19,6 +19,7 @@ _RULES: tuple[Callable[[Evidence], Diagnosis | None], ...] = (
     values.wide_integers,
     conditions.equal_sizes,
     conditions.tail,
+    conditions.padded_block,
     conditions.whole_tiles,
     conditions.gross_threshold,
     values.limit,

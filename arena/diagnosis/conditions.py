@@ -159,6 +159,25 @@ def _tile(evidence: Evidence, name: str, size: int) -> int | None:
     return None
 
 
+def padded_block(evidence: Evidence) -> Diagnosis | None:
+    """The usual Triton row kernel has one block of `next_power_of_2(n)`, so no fixed tile."""
+    if max(evidence.sizes.values(), default=0) >= 1024:
+        return None
+    for name, size in evidence.sizes.items():
+        block = 1 << size.bit_length()
+        if (
+            size.bit_count() > 1
+            and all(evidence.fails_at(name, k * block) is False for k in (1, 2, 4))
+            and all(evidence.fails_at(name, k * block) for k in (3, 5))
+        ):
+            return Diagnosis(
+                "tail",
+                f"Wrong only when {name} is not a power of two, as at {name} = {size}: the "
+                "padding of the block, such as a masked load's `other`, reaches the result.",
+            )
+    return None
+
+
 def whole_tiles(evidence: Evidence) -> Diagnosis | None:
     for name, (bad, _) in evidence.mattered.sizes.items():
         tile = min(bad & -bad, 256)

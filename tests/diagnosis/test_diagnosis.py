@@ -88,6 +88,15 @@ def test_where_nothing_fits_nothing_is_said(kernel, inputs):
     assert failure_of(kernel, np.exp, inputs=inputs).diagnosis is None
 
 
+def test_a_block_of_the_next_power_of_two_whose_padding_counts():
+    def pads_with_zeros(x):
+        n = x.shape[1]
+        return softmax(np.pad(x, [(0, 0), (0, (1 << (n - 1).bit_length()) - n)]))[:, :n]
+
+    failure = failure_of(pads_with_zeros, softmax, inputs=ROWS)
+    assert failure.cause == "tail" and "n is not a power of two" in failure.diagnosis
+
+
 def test_a_tail_that_only_negative_values_show():
     def pads_with_zeros(x):
         return np.pad(x, [(0, 0), (0, -x.shape[1] % 16)]).max(axis=1)
