@@ -27,6 +27,8 @@ def for_baseline(error: Exception, *, varied: bool) -> str:
     """What to say after the error. `varied`: Arena chose the inputs, and not the case."""
     if _wanted_torch(str(error)):
         return '. It got NumPy arrays. For tensors, state baseline_arrays="torch"'
+    if isinstance(error, TypeError) and "positional argument" in str(error):
+        return ". It gets the inputs in order; in a case, it has `self`, with the attributes"
     if not varied:
         return ""
     if isinstance(error, IndexError):

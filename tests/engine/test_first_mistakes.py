@@ -58,6 +58,7 @@ def test_a_plain_bug_gets_no_hint(kernel):
         ({"baseline": torch.clone}, 'baseline_arrays="torch"'),
         ({"baseline": lambda x: x.sum(dim=0)}, 'baseline_arrays="torch"'),
         ({"baseline": lambda x: x[x]}, "index_of"),
+        ({"baseline": lambda x, scale: x}, "inputs in order"),
         ({"kernel": lambda x, out: None}, r"`\*, out`"),
         ({"inputs": {"x": [4, 8]}}, "shape as a tuple"),
         ({"atol": 1e-3}, "did you mean 'abs_error'"),
