@@ -8,6 +8,8 @@ from ._models import _Layer, softmax
 
 
 class MoeRoute(_Layer):
+    """Experts that are equally likely, within rounding, may come in any order."""
+
     top_k: int
     renormalize: bool
 

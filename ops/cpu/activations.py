@@ -6,26 +6,12 @@ import numpy as np
 
 import arena
 
-from ._erf import erfc
+from ._gates import GELU_CUBIC, GELU_SLOPE, gelu_gate, logistic
 from ._widening import in_float32
-
-_CUBIC = 0.044715
-_SLOPE = 2 * math.sqrt(2 / math.pi)
-
-
-def _sigmoid(x: np.ndarray) -> np.ndarray:
-    small = np.exp(-np.abs(x))
-    return np.where(x < 0, small, 1) / (1 + small)
 
 
 def _softplus(x: np.ndarray) -> np.ndarray:
     return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
-
-
-def _gelu_gate(x: np.ndarray, approximate: bool) -> np.ndarray:
-    if approximate:
-        return _sigmoid(_SLOPE * x * (1 + _CUBIC * x * x))
-    return 0.5 * erfc(x * -math.sqrt(0.5))
 
 
 @arena.kernel("relu")
@@ -93,13 +79,13 @@ def tanh_grad(x: np.ndarray, out: np.ndarray, out_grad: np.ndarray) -> np.ndarra
 @arena.kernel("sigmoid")
 @in_float32
 def sigmoid(x: np.ndarray) -> np.ndarray:
-    return _sigmoid(x)
+    return logistic(x)
 
 
 @arena.kernel("sigmoid_grad")
 @in_float32
 def sigmoid_grad(x: np.ndarray, out_grad: np.ndarray) -> np.ndarray:
-    return out_grad * (_sigmoid(x) * _sigmoid(-x))
+    return out_grad * (logistic(x) * logistic(-x))
 
 
 @arena.kernel("log_sigmoid")
@@ -117,13 +103,13 @@ def hard_sigmoid(x: np.ndarray, *, slope: float, offset: float) -> np.ndarray:
 @arena.kernel("silu")
 @in_float32
 def silu(x: np.ndarray) -> np.ndarray:
-    return x * _sigmoid(x)
+    return x * logistic(x)
 
 
 @arena.kernel("silu_grad")
 @in_float32
 def silu_grad(x: np.ndarray, out_grad: np.ndarray) -> np.ndarray:
-    return out_grad * (_sigmoid(x) * (1 + x * _sigmoid(-x)))
+    return out_grad * (logistic(x) * (1 + x * logistic(-x)))
 
 
 @arena.kernel("hard_swish")
@@ -135,15 +121,15 @@ def hard_swish(x: np.ndarray) -> np.ndarray:
 @arena.kernel("gelu")
 @in_float32
 def gelu(x: np.ndarray, *, approximate: bool) -> np.ndarray:
-    return x * _gelu_gate(x, approximate)
+    return x * gelu_gate(x, approximate)
 
 
 @arena.kernel("gelu_grad")
 @in_float32
 def gelu_grad(x: np.ndarray, out_grad: np.ndarray, *, approximate: bool) -> np.ndarray:
-    gate = _gelu_gate(x, approximate)
+    gate = gelu_gate(x, approximate)
     if approximate:
-        rise = gate * _gelu_gate(-x, approximate) * _SLOPE * (1 + 3 * _CUBIC * x * x)
+        rise = gate * gelu_gate(-x, approximate) * GELU_SLOPE * (1 + 3 * GELU_CUBIC * x * x)
     else:
         rise = np.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
     return out_grad * (gate + x * rise)
@@ -158,7 +144,7 @@ def softplus(x: np.ndarray, *, beta: float) -> np.ndarray:
 @arena.kernel("softplus_grad")
 @in_float32
 def softplus_grad(x: np.ndarray, out_grad: np.ndarray, *, beta: float) -> np.ndarray:
-    return out_grad * _sigmoid(x * beta)
+    return out_grad * logistic(x * beta)
 
 
 @arena.kernel("softsign")

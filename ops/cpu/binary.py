@@ -4,6 +4,7 @@ import numpy as np
 
 import arena
 
+from ._broadcasting import summed_to
 from ._widening import in_float32
 
 _ACTIVATIONS = {"relu": lambda x: np.where(x < 0, 0, x)}
@@ -13,13 +14,6 @@ def _from_axis(y: np.ndarray, rank: int, axis: int) -> np.ndarray:
     """y with the trailing axes that make it broadcast from `axis` on."""
     missing = 0 if axis == -1 else rank - axis - y.ndim
     return y[(..., *[None] * missing)]
-
-
-def _sum_to(grad: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Undo broadcasting: add up what each element was copied to."""
-    padded = (1,) * (grad.ndim - len(shape)) + shape
-    copied = tuple(axis for axis, length in enumerate(padded) if length == 1)
-    return np.sum(grad, copied).reshape(shape)
 
 
 @arena.kernel("elementwise_add")
@@ -81,8 +75,8 @@ def elementwise_floordiv(x: np.ndarray, y: np.ndarray, *, axis: int) -> np.ndarr
 def elementwise_add_grad(
     x: np.ndarray, y: np.ndarray, out_grad: np.ndarray, *, axis: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    y_grad = _sum_to(out_grad, _from_axis(y, x.ndim, axis).shape)
-    return _sum_to(out_grad, x.shape), y_grad.reshape(y.shape)
+    y_grad = summed_to(out_grad, _from_axis(y, x.ndim, axis).shape)
+    return summed_to(out_grad, x.shape), y_grad.reshape(y.shape)
 
 
 @arena.kernel("elementwise_mul_grad")
@@ -91,8 +85,8 @@ def elementwise_mul_grad(
     x: np.ndarray, y: np.ndarray, out_grad: np.ndarray, *, axis: int
 ) -> tuple[np.ndarray, np.ndarray]:
     aligned = _from_axis(y, x.ndim, axis)
-    y_grad = _sum_to(out_grad * x, aligned.shape)
-    return _sum_to(out_grad * aligned, x.shape), y_grad.reshape(y.shape)
+    y_grad = summed_to(out_grad * x, aligned.shape)
+    return summed_to(out_grad * aligned, x.shape), y_grad.reshape(y.shape)
 
 
 @arena.kernel("fusion_elementwise_add_activation")

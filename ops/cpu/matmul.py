@@ -4,6 +4,7 @@ import numpy as np
 
 import arena
 
+from ._broadcasting import summed_to
 from ._widening import in_float32
 
 
@@ -24,13 +25,7 @@ def matmul_grad(
 ) -> tuple[np.ndarray, np.ndarray]:
     dx = _flipped(np.matmul(upstream, _flipped(y, not transpose_y)), transpose_x)
     dy = _flipped(np.matmul(_flipped(x, not transpose_x), upstream), transpose_y)
-    return _summed_to(dx, x.shape), _summed_to(dy, y.shape)
-
-
-def _summed_to(gradient: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Adds up the batches that an operand was broadcast to."""
-    gradient = gradient.sum(tuple(range(gradient.ndim - len(shape))))
-    return gradient.sum(tuple(i for i, length in enumerate(shape) if length == 1), keepdims=True)
+    return summed_to(dx, x.shape), summed_to(dy, y.shape)
 
 
 @arena.kernel("fc")

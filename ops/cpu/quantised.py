@@ -66,6 +66,5 @@ def int4_matmul(
 def fp8_matmul(
     x: np.ndarray, y: np.ndarray, scalex: np.ndarray, scaley: np.ndarray, *, to: str
 ) -> np.ndarray:
-    return (np.dot(x.astype(np.float32), y.astype(np.float32)) * np.outer(scalex, scaley)).astype(
-        to
-    )
+    product = np.dot(x.astype(np.float32), y.astype(np.float32))
+    return (product * np.outer(scalex, scaley)).astype(to)

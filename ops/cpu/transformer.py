@@ -1,11 +1,10 @@
 """Rotary embeddings, gated linear units and the sum over experts."""
 
-import math
-
 import numpy as np
 
 import arena
 
+from ._gates import gelu_gate, logistic
 from ._widening import in_float32
 
 
@@ -22,15 +21,10 @@ def rope(
     return x * cos[angle] + np.where(is_second, partner, -partner) * sin[angle]
 
 
-def _sigmoid(x: np.ndarray) -> np.ndarray:
-    small = np.exp(-np.abs(x))
-    return np.where(x < 0, small, 1) / (1 + small)
-
-
 @arena.kernel("swiglu")
 @in_float32
 def swiglu(gate: np.ndarray, up: np.ndarray) -> np.ndarray:
-    return gate * _sigmoid(gate) * up
+    return gate * logistic(gate) * up
 
 
 @arena.kernel("swiglu_grad")
@@ -38,14 +32,14 @@ def swiglu(gate: np.ndarray, up: np.ndarray) -> np.ndarray:
 def swiglu_grad(
     gate: np.ndarray, up: np.ndarray, upstream: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    opening = _sigmoid(gate)
-    return opening * (1 + gate * _sigmoid(-gate)) * up * upstream, gate * opening * upstream
+    opening = logistic(gate)
+    return opening * (1 + gate * logistic(-gate)) * up * upstream, gate * opening * upstream
 
 
 @arena.kernel("geglu")
 @in_float32
 def geglu(gate: np.ndarray, up: np.ndarray) -> np.ndarray:
-    return gate * _sigmoid(math.sqrt(8 / math.pi) * gate * (1 + 0.044715 * gate * gate)) * up
+    return gate * gelu_gate(gate, approximate=True) * up
 
 
 @arena.kernel("moe_combine")

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from bundled_cases import cases_of
 
 import arena
 from arena import discovery, dtypes
-from arena.catalogue import cases_in
 from arena.domain import LeftOut
 from arena.engine.baseline import Baseline
 from arena.op_desc import by_slot
@@ -32,7 +32,7 @@ POINTS_PER_CASE = 12
 
 
 def points_of(op):
-    for case in cases_in(import_module(f"arena.cases.{op}")):
+    for case in cases_of(op):
         points = list(case.all_points())
         yield from points[:: len(points) // POINTS_PER_CASE + 1]
 

@@ -1,26 +1,18 @@
 """The cases for layers and quantised operators fail realistic bugs, and pass torch's kernels."""
 
-from importlib import import_module
-
 import numpy as np
 import pytest
 import torch
+from bundled_cases import cases_of, check_points
 from references_models import REFERENCES
 
 import arena
-from arena.catalogue import cases_in
-from arena.engine.verdict import decide
-from arena.kernels import Declaration, Kernel
 from arena.ops.cpu import attention, convolution, normalisation, quantised, softmax
 
 
-def run(op, function, effort="quick", **declared):
-    """Every point of the case, in its first dtype."""
-    kernel = Kernel(function, op, "cpu", "def", Declaration(**declared))
-    [case] = cases_in(import_module(f"arena.cases.{op}"))
-    for point in case.all_points():
-        tester = arena.Arena(point, "cpu", dtype=point.settings().dtypes[0], effort=effort)
-        yield decide(tester.subject(kernel))
+def run(op, function, **options):
+    [case] = cases_of(op)
+    check_points(op, function, case.all_points(), **options)
 
 
 def softmax_without_its_maximum(x, *, axis):
@@ -137,7 +129,7 @@ BUGS = [
 def test_case_fails_a_realistic_bug(op, bug):
     with pytest.raises(arena.PrecisionError) as failure:
         for effort in ("quick", "default"):  # the first is enough for most
-            list(run(op, bug, effort))
+            run(op, bug, effort=effort)
     assert failure.value.report.failure.kind == "values"
 
 
@@ -159,5 +151,4 @@ OTHER_KERNELS = [
 
 @pytest.mark.parametrize(("op", "function"), OTHER_KERNELS)
 def test_case_passes_another_formulation(op, function):
-    reports = list(run(op, function, arrays="torch", requires="nonempty"))
-    assert {report.status for report in reports} == {"passed"}
+    run(op, function, arrays="torch", requires="nonempty")

@@ -1,14 +1,12 @@
 """Paddle-Lite's points are all here, and the cases beside them see what those points cannot."""
 
 import itertools
-from importlib import import_module
 
 import numpy as np
 import pytest
+from bundled_cases import cases_of, check_points
 
 import arena
-from arena import registry
-from arena.catalogue import cases_in
 from arena.probes.probe import Probe
 
 ARITHMETIC = {"add": np.add, "mul": np.multiply, "max": np.maximum, "div": np.divide}
@@ -18,8 +16,7 @@ MEAN_SHAPES = [(5,), (4, 5), (3, 4, 5), (2, 3, 4, 5)]
 
 
 def points(op, *, original):
-    cases = cases_in(import_module(f"arena.cases.{op}"))
-    chosen = [case for case in cases if case.__name__.startswith("Paddle") == original]
+    chosen = [case for case in cases_of(op) if case.__name__.startswith("Paddle") == original]
     return [point for case in chosen for point in case.all_points()]
 
 
@@ -69,22 +66,12 @@ def test_the_original_data_is_kept():
         assert -1 < x.min() < 0 < x.max() < 1
 
 
-@pytest.fixture
-def passes(monkeypatch):
-    """Whether a kernel passes all these points. It is registered for this test alone."""
-
-    def run(op, kernel, chosen):
-        kernels = registry.kernels_of(op, arena.Arena(chosen[0], "cpu").place)
-        monkeypatch.setitem(registry._KERNELS, (op, "cpu"), list(kernels))
-        arena.kernel(op, alias="trial")(kernel)
-        try:
-            for point in chosen:
-                arena.Arena(point, "cpu", alias="trial", effort="quick").test_precision()
-        except arena.PrecisionError:
-            return False
-        return True
-
-    return run
+def passes(op, kernel, chosen):
+    try:
+        check_points(op, kernel, chosen)
+    except arena.PrecisionError:
+        return False
+    return True
 
 
 def binary_kernel(op, fault):
@@ -110,14 +97,14 @@ def binary_kernel(op, fault):
     )
     + product(FUSED, ["relu skipped"]),
 )
-def test_a_wrong_kernel_passes_the_original_points_and_fails_ours(passes, op, fault):
+def test_a_wrong_kernel_passes_the_original_points_and_fails_ours(op, fault):
     kernel = binary_kernel(op, fault)
     assert passes(op, kernel, points(op, original=True))
     assert not passes(op, kernel, points(op, original=False))
 
 
 @pytest.mark.parametrize("op", ["elementwise_max", "fusion_elementwise_div_activation"])
-def test_the_same_kernel_without_a_fault_passes_ours(passes, op):
+def test_the_same_kernel_without_a_fault_passes_ours(op):
     assert passes(op, binary_kernel(op, None), points(op, original=False))
 
 
@@ -130,7 +117,7 @@ SLOPES = {
 
 
 @pytest.mark.parametrize("op", SLOPES)
-def test_a_gradient_that_ignores_its_upstream_fails(passes, op):
+def test_a_gradient_that_ignores_its_upstream_fails(op):
     def kernel(*tensors):
         return SLOPES[op](*tensors[:-1])
 
@@ -145,7 +132,7 @@ def test_a_gradient_that_ignores_its_upstream_fails(passes, op):
     ("keep", "is_right"),
     [(lambda p: 1 - np.float32(p), True), (lambda p: np.float32(1 - p), False)],
 )
-def test_dropout_takes_one_minus_p_in_float32(passes, keep, is_right):
+def test_dropout_takes_one_minus_p_in_float32(keep, is_right):
     def kernel(x, *, dropout_prob, dropout_implementation):
         return x * keep(dropout_prob) if dropout_implementation == "downgrade_in_infer" else x + 0
 

@@ -1,20 +1,14 @@
 """The kernel that a user writes first passes the catalogue's case, and its wrong twin does not."""
 
-from importlib import import_module
-
 import numpy as np
 import pytest
+from bundled_cases import cases_of, check_points
 
 import arena
-from arena.catalogue import cases_in
-from arena.engine.verdict import decide
-from arena.kernels import Declaration, Kernel
 
 
 def run(op, kernel):
-    case = next(cases_in(import_module(f"arena.cases.{op}")))
-    tester = arena.Arena(next(case.all_points()), "cpu")
-    return decide(tester.subject(Kernel(kernel, op, "cpu", "def", Declaration())))
+    check_points(op, kernel, [next(cases_of(op)[0].all_points())], effort="default")
 
 
 def softmax(x, *, axis):
@@ -32,7 +26,7 @@ def softmax(x, *, axis):
     ],
 )
 def test_it_passes(op, kernel):
-    assert run(op, kernel).passed
+    run(op, kernel)
 
 
 @pytest.mark.parametrize(
