@@ -36,6 +36,10 @@ OPERATORS: dict[str, tuple[Callable[..., Any], int]] = {
     "layer norm": (layer_norm, 1),
     "softmax": (softmax, 1),
     "matmul": (np.matmul, 2),
+    "rms norm": (lambda x: x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-6), 1),
+    "cumsum": (lambda x: x.cumsum(-1), 1),
+    "leaky relu": (lambda x: np.where(x > 0, x, 0.1 * x), 1),
+    "quantise": (lambda x: np.clip(np.rint(x / 0.1) + 3, -128, 127), 1),
 }
 
 
@@ -53,12 +57,14 @@ def _rows_of(name: str, side: int) -> Iterator[Row]:
         )
 
     work = f"Budget of {name}, {side * side:,} elements"
-    yield Row(work, "the baseline", best_of(budget), best_of(lambda: function(*wide)), goal=10)
+    calls = 100 if side < 100 else 1
+    times = best_of(budget, calls=calls), best_of(lambda: function(*wide), calls=calls)
+    yield Row(work, "the baseline", *times, goal=10)
     plain = peak_bytes(lambda: function(*map(widen, inputs)))
     yield Row(f"{work}: memory", "the baseline with its inputs", peak_bytes(budget), plain, "B", 4)
 
 
 def rows(wanted: Wanted) -> Iterator[Row]:
-    for side, name in product((1024, 3200), OPERATORS):
+    for side, name in product((20, 1024, 3200), OPERATORS):
         if wanted(f"Budget of {name}, {side * side:,} elements"):
             yield from _rows_of(name, side)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..dtypes import format_of, is_float, narrow
-from .blocks import blocks_of, is_large
+from .blocks import blocks_of, is_large, sum_of_squares
 from .notes import any_of
 from .ranking import RankedChoices
 
@@ -170,4 +170,4 @@ def _root_mean_square(values: np.ndarray) -> float:
     if not largest:
         return 0.0
     sizes /= largest
-    return float(largest * np.sqrt(sizes.dot(sizes) / sizes.size))
+    return float(largest * np.sqrt(sum_of_squares(sizes) / sizes.size))

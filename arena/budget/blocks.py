@@ -10,7 +10,9 @@ import numpy as np
 
 from .notes import Note
 
-BLOCK = 2**14  # elements
+BLOCK = 2**15  # elements
+# BLAS shares a longer dot product among threads, and on a busy machine waits long for them.
+LONGEST_DOT = 2**13
 
 
 @cache
@@ -23,7 +25,16 @@ def keep_freed_memory() -> None:
 
 
 def is_large(array: Any) -> bool:
-    return array.size > 2 * BLOCK
+    return array.size > BLOCK
+
+
+def sum_of_squares(array: np.ndarray) -> Any:
+    flat = array.ravel("K")
+    if flat.size <= LONGEST_DOT:
+        return flat.dot(flat)
+    rest = flat[: flat.size % LONGEST_DOT]
+    rows = flat[rest.size :].reshape(-1, LONGEST_DOT)
+    return sum(np.vecdot(rows, rows).tolist(), rest.dot(rest))
 
 
 def blocks_of(array: np.ndarray) -> Iterator[tuple[slice, ...]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..dtypes import format_of, is_float, name_of, round_to, widen
 from ..tracing import Interpreter, Term
-from . import doubtful, notes, pointwise, ranking, regrouping, steps, sums
+from . import doubtful, notes, pointwise, ranking, regrouping, sparse, steps, sums
 from .blocks import noted_in_blocks
 from .notes import Note, any_of, noting, spread_to, wide
 from .units import Units, units_for
@@ -65,6 +65,10 @@ class Bounds(Interpreter):
         self._count_jumps(terms)
         if function in pointwise.KEEPING_SIZE:
             return result, pointwise.of_same_size(function, units, terms[0])
+        if function not in steps.PICKING and function not in steps.JUMPING:
+            terms = [pointwise.as_float(units, term) for term in terms]
+        if sparse.stays_sparse(function, units, result, terms):
+            return result, sparse.of_step(partial(self.elementwise, function), result, terms)
         if function in steps.PICKING:
             rule = partial(noted_in_blocks, steps.of_monotone, result, function, terms)
             if (note := pointwise.of_picked(units, terms, rule)) is not None:
@@ -74,9 +78,8 @@ class Bounds(Interpreter):
             if (radii := self._firm_radii(terms)) is None:
                 return result, None
             note = noted_in_blocks(steps.of_monotone, result, function, terms, radii)
-            return result, self._jumped(note)
+            return result, self._jumped(sparse.of_jump(result, note))
         self.additions += function is np.add or function is np.subtract
-        terms = [pointwise.as_float(units, term) for term in terms]
         note = pointwise.of_computed(function, units, own, wide(result), terms)
         return result, self._jumped(note) if function is np.floor_divide else note
 

@@ -66,20 +66,20 @@ class Note:
         self.slots: Any = None  # and their flat positions there, or -1
 
 
-class FirstRounding(Note):
-    """Of one sum or product of exact operands, far from overflow. Its radius is made on demand."""
+class FirstStep(Note):
+    """Of arithmetic on exact operands, far from overflow. Its radius is made on demand."""
 
-    __slots__ = ("_find_radius",)
+    __slots__ = ("find_radius",)
 
-    def __init__(self, find_radius: Callable[[], Any]) -> None:
+    def __init__(self, find_radius: Callable[..., Any]) -> None:
         super().__init__(None)
         del self.radius
-        self._find_radius = find_radius
+        self.find_radius = find_radius
 
     def __getattr__(self, name: str) -> Any:
         if name != "radius":
             raise AttributeError(name)
-        self.radius = self._find_radius()
+        self.radius = self.find_radius(firm=False)
         return self.radius
 
 

@@ -10,8 +10,8 @@ from ..dtypes import format_of
 from ..tracing import Term
 from . import regrouping, smooth, steps, sums
 from .blocks import in_blocks, is_large, noted_in_blocks
-from .notes import FirstRounding, Note, any_of, ieee_steps_of, noting, plus, sums_of, wide
-from .units import LIBRARY, Units
+from .notes import FirstStep, Note, any_of, ieee_steps_of, noting, plus, sums_of, wide
+from .units import DIVISION, LIBRARY, Units
 
 KEEPING_SIZE = frozenset([np.negative, np.positive, np.absolute, np.fabs, np.conjugate])
 _ROUNDING_ONCE = steps.ARITHMETIC | {np.square}
@@ -82,9 +82,11 @@ def of_computed(
 def _of_smooth(
     function: Any, units: Units, result: Any, terms: Any, operands: Any, radii: Any, fits: bool
 ) -> Note:
-    is_first = function in _ROUNDING_ONCE and all(note is None for _, note in terms)
-    if is_first and fits and is_large(result):
-        return FirstRounding(partial(in_blocks, units.rounded, result, None))
+    if fits and is_large(result) and all(note is None for _, note in terms):
+        if function in _ROUNDING_ONCE:
+            return FirstStep(partial(units.of_first_step, result, 1))
+        if function is np.divide and units.fits(operands[1]):
+            return FirstStep(partial(units.of_first_step, result, DIVISION))
     offset, is_lerp = None, False
     if function is np.multiply or function is np.divide:
         offset = regrouping.offset_of_scaled(function, terms, operands)

@@ -32,7 +32,13 @@ def _multiply(units: Units, result: Any, operands: Any, radii: Any) -> Any:
 
 def _square(units: Units, result: Any, operands: Any, radii: Any) -> Any:
     [x], [radius] = operands, radii
-    return units.rounded(result, None if radius is None else (2 * abs(x) + radius) * radius)
+    if radius is None:
+        return units.rounded(result, None)
+    spread = abs(x)
+    spread *= 2
+    spread += radius
+    spread *= radius
+    return units.rounded(result, spread)
 
 
 def _divide(units: Units, result: Any, operands: Any, radii: Any) -> Any:
@@ -40,7 +46,10 @@ def _divide(units: Units, result: Any, operands: Any, radii: Any) -> Any:
     if of_b is None:
         spread = None if of_a is None else of_a / abs(b)
     else:
-        spread = plus(abs(result) * of_b, of_a)
+        spread = abs(result)
+        spread *= of_b
+        if of_a is not None:
+            spread += of_a
         spread /= np.maximum(abs(b) - of_b, 0.0)
     radius = units.rounded(result, spread, DIVISION)
     if not units.fits(b):  # a kernel may multiply by the reciprocal, and that may be flushed

@@ -1,13 +1,13 @@
 """Notes for sums and products of many terms."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..tracing import Term
-from .blocks import BLOCK, in_blocks, is_large
+from .blocks import BLOCK, LONGEST_DOT, in_blocks, is_large
 from .notes import Note, any_of, are_integers, count_of, is_whole, plus, spread_to, sums_of, wide
 from .regrouping import with_infinite_products
 from .smooth import is_masked_nan
@@ -114,7 +114,7 @@ def _sizes_and_squares(total: Callable[[Any], Any], value: Any) -> tuple[Any, An
     return total(parts), total(_squared_in_place(parts))
 
 
-def _along_axes(total: Callable[[Any], Any], value: Any, axes: tuple[int, ...]) -> Iterable[Any]:
+def _along_axes(total: Callable[[Any], Any], value: Any, axes: tuple[int, ...]) -> tuple[Any, Any]:
     """As `_sizes_and_squares`, with no temporary as large as `value`."""
 
     def by_blocks(function: Callable[[Any], Any], array: np.ndarray, join: Any) -> Any:
@@ -123,12 +123,13 @@ def _along_axes(total: Callable[[Any], Any], value: Any, axes: tuple[int, ...]) 
 
     join = sum if 0 in axes else np.concatenate
     if not value.flags.c_contiguous or min(axes) + len(axes) < value.ndim:
-        return [by_blocks(lambda x, f=f: total(f(x)), value, join) for f in (abs, np.square)]
+        sizes = by_blocks(lambda x: total(abs(x)), value, join)
+        return sizes, by_blocks(lambda x: total(x * x), value, join)
     rows = value.reshape(math.prod(value.shape[: min(axes)]), -1)
-    if rows.shape[1] > BLOCK:
-        return by_blocks(lambda x: total(abs(x)), value, join), np.vecdot(rows, rows)
-    ones = np.ones(rows.shape[1])  # BLAS adds up rows several times faster than NumPy does
-    return by_blocks(lambda x: abs(x) @ ones, rows, np.concatenate), np.vecdot(rows, rows)
+    if rows.shape[1] > LONGEST_DOT:
+        return by_blocks(lambda x: total(abs(x)), value, join), np.einsum("ij,ij->i", rows, rows)
+    ones = np.ones(rows.shape[1])  # BLAS adds up a row faster than NumPy does
+    return by_blocks(lambda x: np.vecdot(abs(x), ones), rows, np.concatenate), np.vecdot(rows, rows)
 
 
 def _settle_special(result: Any, radius: Any, certain: Any) -> Any:

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..dtypes import FORMATS, FloatFormat, format_of
 from ..tracing import Term
-from .blocks import in_blocks
-from .notes import MANY, FirstRounding, Note, any_of, plus, wide
+from .blocks import blocks_of, in_blocks, sum_of_squares
+from .notes import MANY, FirstStep, Note, any_of, plus, wide
 
 DIVISION = 4  # roundings for a division or a square root
 LIBRARY = 8  # and for any other function
@@ -37,12 +37,16 @@ class Units:
         """A quick test that rules out NaN, infinity and overflow. It may refuse needlessly."""
         if type(values) is not np.ndarray:
             return values * values < self.safe_square
-        flat = values.ravel("K")
-        return flat.dot(flat) < self.safe_square
+        return sum_of_squares(values) < self.safe_square
 
     def is_long(self, values: Any) -> Any:
         """Where the significand has more digits than `step` holds."""
         return values.view(np.int64) & self.low_bits != 0
+
+    def holds(self, values: np.ndarray) -> bool:
+        """A quick test that `step` holds all these float64 values. It may refuse needlessly."""
+        is_short = not np.bitwise_or.reduce(values.view(np.int64), None) & self.low_bits
+        return is_short and self.fits(values) and not _has_smaller(values, self.tiny)
 
     def of_storing(self, values: Any) -> Any:
         """The radius of keeping exact values in `step`: none for those that it holds."""
@@ -58,24 +62,43 @@ class Units:
 
     def rounded(self, result: Any, spread: Any, roundings: float = 1) -> Any:
         """The radius of a result that its operands move by `spread`, and that is then rounded."""
-        reach = abs(result)
+        radius, share = abs(result), roundings * self.rounding
+        if self._ignores_flushing(radius):
+            radius *= share
+            if spread is not None:
+                radius += spread * (1 + share)
+            return radius
         if spread is not None:
-            reach += spread
-        flushed = self._of_flushing(reach)
-        reach *= roundings * self.rounding
-        if flushed is not None:
-            reach += flushed
+            radius += spread
+        flushed = (
+            np.minimum(radius, self.tiny) if type(radius) is np.ndarray else min(radius, self.tiny)
+        )
+        radius *= share
+        radius += flushed
         if spread is not None:
-            reach += spread
-        return reach
+            radius += spread
+        return radius
 
-    def _of_flushing(self, sizes: Any) -> Any:
-        """None where it would vanish beside a rounding, even in float64."""
-        if type(sizes) is not np.ndarray:
-            return min(sizes, self.tiny)
-        if sizes.size >= MANY and sizes.min() * self.rounding > self.tiny * 2.0**54:
-            return None
-        return np.minimum(sizes, self.tiny)
+    def of_first_step(self, values: np.ndarray, roundings: float, *, firm: bool) -> np.ndarray:
+        """As `rounded` with no spread, for a large array. If `firm`, none for exact results."""
+        radius = np.empty_like(values)
+        for index in blocks_of(values):
+            part = np.abs(values[index], out=radius[index])
+            if not self._ignores_flushing(part):
+                rounded = self.rounded(values[index], None, roundings)
+                part[...] = self._where_inexact(values[index], rounded) if firm else rounded
+            elif firm:
+                # Negated and read as a float, the surplus digits are zero or a NaN that fmin skips.
+                surplus = part.view(np.int64) & self.low_bits
+                part *= roundings * self.rounding
+                np.fmin(part, np.negative(surplus, out=surplus).view(np.float64), out=part)
+            else:
+                part *= roundings * self.rounding
+        return radius
+
+    def _ignores_flushing(self, sizes: Any) -> bool:
+        """Whether `tiny` vanishes beside one rounding of each, even in float64. It may say no."""
+        return sizes.size >= MANY and sizes.min() * self.rounding > self.tiny * 2.0**54
 
     def of_loading(self, array: np.ndarray, values: np.ndarray) -> Any:
         """The radius of an input that is narrowed to `step`, or whose subnormals count as zero."""
@@ -116,8 +139,10 @@ class Units:
             if values.size < MANY:
                 inexact = (self.of_storing(values) != 0) | (note.radius == np.inf)
                 return note.radius * inexact if any_of(inexact) else None
-            known = None if type(note) is FirstRounding else note.radius
-            radius = in_blocks(self._where_inexact, values, known)
+            if isinstance(note, FirstStep):
+                radius = note.find_radius(firm=True)
+            else:
+                radius = in_blocks(self._where_inexact, values, note.radius)
             return radius if any_of(radius) else None
         if note is None or note.sums is None:
             return note and note.radius
@@ -142,14 +167,7 @@ class Units:
         return self.firm_radius(term) is None
 
     def _where_inexact(self, values: np.ndarray, radius: Any) -> Any:
-        """`radius`, or else that of one rounding, where `step` cannot hold the values."""
         inexact, size = self.is_long(values), abs(values)
-        if radius is None and self._of_flushing(size) is None:
-            size *= self.rounding
-            size *= inexact
-            return size
-        if radius is None:
-            radius = self.rounded(values, None)
         if not (size.min() >= self.tiny and self.fits(radius)):
             inexact |= (size < self.tiny) & (size > 0) | (radius == np.inf)
         return radius * inexact

@@ -150,9 +150,15 @@ def test_large_arrays_get_the_budgets_of_their_rows(kind):
     def baseline(x, y):
         centred = x - y[:, :1]
         pointwise = [x + y, x * y, x + y + x, centred * centred / 3, np.maximum(centred, 0) * 3]
-        return [*pointwise, np.rint(x / 3) + 1, (x * y).sum(1), y.reshape(-1, 4, 10).sum(1)]
+        quantised = [
+            np.clip(np.rint(x / 3 + 0.5) + 1, -1, 2),
+            np.floor(x / 0.1) * y,
+            np.ceil(x / 3) - 2**24,
+        ]
+        return [*pointwise, *quantised, (x * y).sum(1), y.reshape(-1, 4, 10).sum(1)]
 
     x, y = data(1000, 40, kind=kind), data(1000, 40, kind=kind, seed=1)
+    x[::100, 7] = 3  # at a threshold
     parts = [budgets_of(baseline, x[i : i + 100], y[i : i + 100]) for i in range(0, 1000, 100)]
     for whole, *rows in zip(budgets_of(baseline, x, y), *parts, strict=True):
         assert whole.method == "traced", whole.reason
