@@ -12,8 +12,12 @@ def gradients(
     inputs: Sequence[Any],
     wanted: Sequence[bool],
     upstreams: Sequence[Any],
+    saved: Callable[[Any], Any] | None = None,
 ) -> list[Any]:
-    """The gradient of each wanted input. `function` gives one output for each upstream gradient."""
+    """The gradient of each wanted input. `function` gives one output for each upstream gradient.
+
+    `saved` alters each array that JAX keeps for its backward pass.
+    """
 
     def of_wanted(*values: Any) -> list[Any]:
         rest = iter(values)
@@ -22,7 +26,13 @@ def gradients(
         )
 
     chosen = [x for x, is_wanted in zip(inputs, wanted, strict=True) if is_wanted]
-    return (_by_torch if library == "torch" else _by_jax)(of_wanted, chosen, upstreams)
+    if library == "torch":
+        return _by_torch(of_wanted, chosen, upstreams)
+    import jax
+
+    outputs, pull = jax.vjp(of_wanted, *chosen)
+    pull = jax.tree.map(saved, pull) if saved else pull
+    return list(pull([g.astype(y.dtype) for y, g in zip(outputs, upstreams, strict=True)]))
 
 
 def _by_torch(function: Function, inputs: Sequence[Any], upstreams: Sequence[Any]) -> list[Any]:
@@ -36,10 +46,3 @@ def _by_torch(function: Function, inputs: Sequence[Any], upstreams: Sequence[Any
         outputs, seeds = zip(*pairs, strict=True)
         found = torch.autograd.grad(outputs, leaves, seeds, materialize_grads=True)
     return [gradient.detach() for gradient in found]
-
-
-def _by_jax(function: Function, inputs: Sequence[Any], upstreams: Sequence[Any]) -> list[Any]:
-    import jax
-
-    outputs, pull = jax.vjp(function, *inputs)
-    return list(pull([g.astype(y.dtype) for y, g in zip(outputs, upstreams, strict=True)]))

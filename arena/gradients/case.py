@@ -94,7 +94,7 @@ class GradientCase(TestCase):
         forward = self.forward_half()
         names = [name for name in forward.baseline.arguments if name in forward.wanted]
         if (library := forward.baseline.library) != "numpy" and not self.step:
-            found = autodiff.gradients(library, _on_copies(forward), *forward.operands(scope))
+            found = autodiff.gradients(library, forward.on_copies, *forward.operands(scope))
         elif self.step or (found := self._taped(forward, scope)) is None:
             names = forward.wanted
             found = [slopes.gradient for slopes in forward.slopes(scope, self.step)]
@@ -116,11 +116,6 @@ class GradientCase(TestCase):
         if "forward" not in vars(source):
             build(self, source)
         return vars(source)["forward"]
-
-
-def _on_copies(forward: Forward) -> autodiff.Function:
-    # A baseline may change its arguments, and torch refuses that on the leaves of a graph.
-    return lambda *values: forward(*[x.clone() if hasattr(x, "clone") else x for x in values])
 
 
 def _each(rename: Any, names: str | Sequence[str]) -> str | list[str]:

@@ -100,6 +100,10 @@ class Forward:
         outputs = dict(zip(self.outputs, self._direct(*values), strict=True))
         return [outputs[name] for name in self.floats]
 
+    def on_copies(self, *values: Any) -> list[Any]:
+        """A baseline may change its arguments, and torch refuses that on the leaves of a graph."""
+        return self(*[x.clone() if hasattr(x, "clone") else x for x in values])
+
     def operands(self, tensors: Mapping[str, Any]) -> tuple[list[Any], list[bool], list[Any]]:
         """The baseline's arguments, whether each one's gradient is wanted, and the upstreams."""
         names = self.baseline.arguments

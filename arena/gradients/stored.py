@@ -85,7 +85,9 @@ class RoundingTape(Tape):
         if kind in _PRODUCTS or (kind in _UNROUNDED and kind != "reduce add"):
             return value
         # A probability underflows where its exponential, a row's total times larger, does not.
-        return self._rounded(value, self._longest_sum if kind in _EXPONENTIALS else kind == "sqrt")
+        if kind in _EXPONENTIALS:
+            return self._rounded(value, self._longest_sum)
+        return self._rounded(value, kind in ("sqrt", "divide"))
 
     def passed_back(self, node: Node, parent: Node, g: Any, pull: Pull) -> Any:
         if node.kind == "divide" and len(node.edges) == 2:
@@ -95,7 +97,7 @@ class RoundingTape(Tape):
         if type(share) is Scattered:
             return share
         if node.kind == "contract" and parent.kind == "divide":
-            self._blur[parent] = pull(self.roundoff * g * self._noise(g))
+            self._blur[parent] = self._from_saved_output(g, pull)
         # From `y = 1 / (1 + e)` or `y = e - 1` a kernel recovers `e` by a subtraction.
         adds_constant = node.kind in ("add", "subtract", "log1p") and len(node.edges) == 1
         if adds_constant and parent.kind in _EXPONENTIALS and share.shape == g.shape:
@@ -109,6 +111,12 @@ class RoundingTape(Tape):
             self._into_root = max(self._into_root, np.abs(g[np.isfinite(g)]).max(initial=0))
         lost = self.underflow * (self._into_root if parent.kind == "input" else 1)
         return share + lost * self._noise(share) * (share != 0)
+
+    def _from_saved_output(self, g: Any, pull: Any) -> Any:
+        """The error of attention's row sum of `g * output`. A subnormal output has few digits."""
+        ones = [np.ones(x.shape) for x in pull.keywords["operands"]]
+        lost = pull(self.underflow * g * self._noise(g), operands=ones)
+        return pull(self.roundoff * g * self._noise(g)) + lost
 
     def _of_quotient(self, node: Node, parent: Node, g: Any) -> Any:
         """Kernels take the two terms from different values: attention's from its saved output."""

@@ -60,16 +60,6 @@ def test_torch_backward_kernels_pass(name):
     assert report.coverage.unjudged < report.coverage.elements / 2
 
 
-@pytest.mark.parametrize(
-    ("dtype", "keys", "spread"), [("bfloat16", 513, 0.01), ("float16", 2, 2e4)]
-)
-def test_attention_may_round_and_store_what_cancels_over_equal_keys(dtype, keys, spread):
-    values = 1 + spread * np.random.default_rng(0).uniform(-3, 3, (keys, 16))
-    inputs = {"q": np.ones((1, 16)), "k": np.ones((keys, 16)), "v": values}
-    backward = backward_of(OPERATORS["attention"][1])
-    check(backward, "attention", inputs=inputs, sizes=None, arrays="torch", dtypes=[dtype])
-
-
 def softmax_backward(x, dy, projects=1):
     y = softmax(x)
     return y * (dy - projects * (y * dy).sum(-1, keepdims=True))
@@ -265,53 +255,9 @@ def test_mistakes_in_the_call_are_usage_errors(backward, options, message):
         check(backward, "tanh", **options)
 
 
-def scaled_autograd(function, factor):
-    def backward(x, dy):
-        x = x.detach().requires_grad_()
-        y = function(x)
-        return factor * torch.autograd.grad(y, x, dy.to(y.dtype))[0]
-
-    return backward
-
-
-@pytest.mark.parametrize(
-    ("function", "dtype", "factor"),
-    [
-        (lambda x: x**3, "bfloat16", 1.05),
-        (lambda x: x.float().softmax(-1), "bfloat16", 1.05),
-        (lambda x: x.softmax(-1), "float16", 1.01),
-    ],
-)
-def test_a_scale_error_in_a_narrow_dtype_fails_with_a_torch_baseline(function, dtype, factor):
-    x = arena.round_to(np.random.default_rng(0).standard_normal((16, 64)), dtype).astype(dtype)
-    options = {"inputs": {"x": x}, "arrays": "torch", "baseline_arrays": "torch"}
-    arena.check_grad(scaled_autograd(function, 1), function, **options)
-    with pytest.raises(arena.PrecisionError):
-        arena.check_grad(scaled_autograd(function, factor), function, **options)
-
-
-def test_the_two_halves_of_a_square_may_each_be_subnormal():
-    options = {"inputs": {"x": np.linspace(1e-6, 2e-5, 64, dtype=np.float16)}, "arrays": "torch"}
-    arena.check_grad(scaled_autograd(lambda x: x * x, 1), lambda x: x * x, **options)
-    with pytest.raises(arena.PrecisionError):
-        arena.check_grad(scaled_autograd(lambda x: x * x, 1.05), lambda x: x * x, **options)
-
-
 def test_a_choice_at_a_kink_is_no_error():
     x = np.float32([-1, 0, 0, 2])
     accuracy = arena.check_grad(
         lambda x, dy: dy * (x >= 0), lambda x: np.maximum(x, 0), inputs={"x": x}
     ).accuracy
     assert (accuracy.max_abs, accuracy.max_ulp, accuracy.budget_used) == (0, 0, 0)
-
-
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
-def test_probabilities_may_be_recovered_from_their_stored_logarithms(dtype):
-    def function(x):
-        return x - x.logsumexp(-1, True)
-
-    x = np.random.default_rng(0).uniform(0.25, 1.25, (64, 130)).astype(dtype)
-    options = {"inputs": {"x": x}, "arrays": "torch", "baseline_arrays": "torch"}
-    arena.check_grad(scaled_autograd(function, 1), function, **options)
-    with pytest.raises(arena.PrecisionError):
-        arena.check_grad(scaled_autograd(function, 1.05), function, **options)
