@@ -8,18 +8,8 @@ import torch
 
 import arena
 
+from .budget import layer_norm, softmax
 from .table import Row, Wanted, best_of
-
-
-def softmax(x: np.ndarray) -> np.ndarray:
-    e = np.exp(x - x.max(-1, keepdims=True))
-    return e / e.sum(-1, keepdims=True)
-
-
-def layer_norm(x: np.ndarray) -> np.ndarray:
-    centred = x - x.mean(-1, keepdims=True)
-    return centred / np.sqrt((centred * centred).mean(-1, keepdims=True) + 1e-5)
-
 
 OPERATORS = {
     "tanh": (np.tanh, torch.tanh),

@@ -134,7 +134,8 @@ def _stalled_sum(evidence: Evidence) -> Diagnosis | None:
         if not ones or not ones.failed:
             continue
         # A mean has been divided by the number of its terms.
-        totals = ones.actual[ones.wrong] * np.where(ones.rounded[ones.wrong] == 1, _LONG, 1)
+        terms = max((n for x in ones.floats.values() for n in x.shape), default=1)
+        totals = ones.actual[ones.wrong] * np.where(ones.rounded[ones.wrong] == 1, terms, 1)
         for name in ("float16", "bfloat16"):
             if (totals == 2 ** FORMATS[name].digits).all() and passes(
                 evidence.mapped(result, lambda x: rng.choice([-1.0, 1.0], x.shape))

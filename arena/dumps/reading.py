@@ -90,10 +90,12 @@ class Dump:
             self.tensors[name] = partial(_load, path, inner, found[inner])
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def _files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    if (real := folder.resolve()) in above:  # a link back up the tree
+        return
     for path in folder.iterdir():
         if not path.name.startswith(".") and path.name != "__MACOSX":
-            yield from _files(path) if path.is_dir() else [path]
+            yield from _files(path, (*above, real)) if path.is_dir() else [path]
 
 
 def _is_zip(path: Path) -> bool:

@@ -10,9 +10,12 @@ from .floats import Rng, Shape
 Pattern = Callable[[Rng, Shape, int, int], np.ndarray]
 
 
+def _holding(high: int) -> np.dtype:
+    return np.dtype(np.uint64 if high >= 2**63 else np.int64)
+
+
 def _between(rng: Rng, shape: Shape, low: int, high: int) -> np.ndarray:
-    dtype = np.uint64 if high >= 2**63 else np.int64
-    return np.asarray(rng.integers(low, high, shape, dtype=dtype, endpoint=True))
+    return np.asarray(rng.integers(low, high, shape, dtype=_holding(high), endpoint=True))
 
 
 def _near(first: int, last: int) -> Pattern:
@@ -26,9 +29,7 @@ def _near(first: int, last: int) -> Pattern:
 
 
 def _ends(rng: Rng, shape: Shape, low: int, high: int) -> np.ndarray:
-    lowest, highest = (
-        np.array(end, np.uint64 if high >= 2**63 else np.int64) for end in (low, high)
-    )
+    lowest, highest = np.array([low, high], _holding(high))
     return np.where(rng.random(shape) < 0.5, lowest, highest)
 
 

@@ -11,7 +11,8 @@ from .planner import Planner
 from .probe import Probe
 from .space import Space
 
-_FEW_SHAPES = 7  # with the declared one, torch.compile's default limit of 8 compilations
+# By volume. With the declared shape they reach torch.compile's default limit of 8 compilations.
+_FEW_SHAPES = (0, 0.25, 0.5, 0.7, 0.85, 0.96, 1)
 _FREE = 1 / 30  # of the cap: a trial this small is not counted against the total
 _AT_LEAST = 12  # trials, however large the case's fixed sizes are
 
@@ -63,8 +64,7 @@ def _volume(probe: Probe) -> int:
 def _on_few_shapes(probes: list[Probe], planner: Planner) -> list[Probe]:
     """The same values and layouts, on a few shapes that span the plan's."""
     ordered = sorted(probes, key=_volume)
-    marks = (0, 0.25, 0.5, 0.7, 0.85, 0.96, 1)
-    shapes = [ordered[round(mark * (len(ordered) - 1))] for mark in marks[:_FEW_SHAPES]]
+    shapes = [ordered[round(mark * (len(ordered) - 1))] for mark in _FEW_SHAPES]
     broadcast = [probe for probe in ordered if probe.broadcast]
     shapes[1:2] = broadcast[len(broadcast) // 2 :][:1] or shapes[1:2]
     turns = itertools.cycle(shapes[1:5])

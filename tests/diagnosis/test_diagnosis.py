@@ -190,6 +190,12 @@ def test_declared_narrow_steps_do_not_hide_a_narrow_accumulator(divides):
     assert cause_of(lambda x: row_sum(wide(x[:, :256])).astype(x.dtype)) == "size limit"
 
 
+def test_one_given_mean_names_the_format_in_which_its_sum_stalls():
+    inputs = {"x": np.abs(np.resize(X, 512)).astype(ml_dtypes.bfloat16)}
+    failure = failure_of(lambda x: np.cumsum(x)[-1] / x.dtype.type(512), np.mean, inputs=inputs)
+    assert 'accumulate="bfloat16"' in failure.diagnosis
+
+
 def test_one_given_sum_tells_a_narrow_accumulator_from_dropped_terms():
     inputs = {"x": np.abs(np.resize(X, 4096)).astype(np.float16)}
     stalled = failure_of(lambda x: np.cumsum(x)[-1], np.sum, inputs=inputs)

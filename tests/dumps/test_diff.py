@@ -199,6 +199,14 @@ def test_folders_point_to_the_first_layer_that_diverges(diff, tmp_path):
     assert "also holds a tensor called 'model/layer0'" in diff("a", "b")[1]
 
 
+def test_a_link_back_up_the_tree_is_not_followed(diff, tmp_path):
+    for side in "ab":
+        (tmp_path / side).mkdir()
+        np.save(f"{side}/x.npy", X)
+    os.symlink(".", "a/latest")
+    assert diff("a", "b")[0] == 0
+
+
 def test_a_missing_tensor_is_never_a_pass(diff):
     np.savez("a.npz", p=X)
     np.savez("b.npz", p=X, q=X)
