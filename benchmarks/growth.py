@@ -18,7 +18,8 @@ from .table import Row, Wanted
 _GOAL = 12
 _LEAST_SECONDS, _LEAST_BYTES = 0.1, 2 * 2**20  # two processes differ by this much by chance
 
-_KERNEL = """
+# Made in a loop: compiling a file of thousands of classes would set the peak of memory.
+_TESTS = """
 import numpy as np
 import arena
 
@@ -26,22 +27,26 @@ def times(x, *, factor):
     result = x * np.float32(factor)
     result[-1] += {error}
     return result
-"""
-_CASE = """
-arena.kernel("times{number}")(times)
 
-class Times{number}(arena.TestCase):
-    factor: float = arena.sweep(*(1 + i / 1024 for i in range({points})))
+def make_case(op):
+    arena.kernel(op)(times)
 
-    def prepare_data(self, scope):
-        scope["x"] = self.uniform((5, 24), -1, 1)
+    class Times(arena.TestCase):
+        factor: float = arena.sweep(*(1 + i / 1024 for i in range({points})))
 
-    def prepare_op_desc(self):
-        slots = {{"inputs": {{"X": "x"}}, "outputs": {{"Y": "y"}}}}
-        return arena.OpDesc(type="times{number}", attrs={{"factor": self.factor}}, **slots)
+        def prepare_data(self, scope):
+            scope["x"] = self.uniform((5, 24), -1, 1)
 
-    def run_baseline(self, scope):
-        scope["y"] = scope["x"] * self.factor
+        def prepare_op_desc(self):
+            attrs = dict(factor=self.factor)
+            return arena.OpDesc(type=op, inputs=dict(X="x"), outputs=dict(Y="y"), attrs=attrs)
+
+        def run_baseline(self, scope):
+            scope["y"] = scope["x"] * self.factor
+
+    return Times
+
+globals().update((f"Times{{n}}", make_case(f"times{{n}}")) for n in {numbers})
 """
 _FILES = ("--arena-json=report.json", "--arena-html=report.html", "--junitxml=junit.xml")
 _BY_CASE = "--arena-items=case"
@@ -50,9 +55,9 @@ Work = Callable[[str, int], Cost]
 
 
 def _tests(folder: str, cases: int, points: int, error: int, *options: str) -> Cost:
-    classes = [_CASE.format(number=number, points=points) for number in range(cases)]
-    Path(folder, "test_times.py").write_text(_KERNEL.format(error=error) + "".join(classes))
-    return run(folder, *PYTEST, "test_times.py", *options, code=error)
+    text = _TESTS.format(error=error, points=points, numbers=range(cases))
+    (path := Path(folder, f"test_{cases}_{points}_{error}.py")).write_text(text)
+    return run(folder, *PYTEST, path.name, *options, code=error)
 
 
 def _points(folder: str, size: int, options: tuple[str, ...] = ()) -> Cost:
@@ -66,7 +71,7 @@ def _cases(folder: str, size: int) -> Cost:
 def _files(folder: str, size: int) -> Cost:
     home = tempfile.mkdtemp(dir=folder)  # a new one, so that no run finds bytecode
     for number in range(size):
-        text = _KERNEL.format(error=0) + _CASE.format(number=number, points=1)
+        text = _TESTS.format(error=0, points=1, numbers=[number])
         Path(home, f"test_{number}.py").write_text(text)
     return run(folder, *PYTEST, home)
 
@@ -97,7 +102,7 @@ def _merge(folder: str, size: int) -> Cost:
 
 _WORK: dict[str, tuple[Work, int]] = {
     "points, an item per point": (_points, 1000),
-    "points, an item per case": (partial(_points, options=(_BY_CASE,)), 1000),
+    "points, an item per case": (partial(_points, options=(_BY_CASE,)), 3000),
     "cases and kernels in one file": (_cases, 200),
     "cases and kernels, a file for each": (_files, 100),
     "failing items, with all files": (_failures, 100),

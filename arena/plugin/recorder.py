@@ -116,7 +116,10 @@ class Recorder(Surroundings):
     def add(self, report: Report) -> None:
         if self.item and (report.status in ("failed", "error") or self.results.writes_files):
             report.rerun = self._from_shell.command(self.item, self.job)
-        self.reports.append(report)
+        if report.passed and not self._from_controller:
+            self.results.add(report)  # no mark can change it, so an item need not hold it
+        else:
+            self.reports.append(report)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:

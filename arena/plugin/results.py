@@ -41,15 +41,18 @@ class Results:
             unpack(parcel, reports, report)
             self.errors += bool(parcel.get("error"))
         for one in reports:
-            if self.summary is None:
-                from ..report.summary import Summary
+            self.add(one)
 
-                self.summary = Summary()
-            self.summary.add(one)
-            self.verdicts += one.status in ("passed", "failed")
-            self.errors += one.status == "error"
+    def add(self, report: Report) -> None:
+        if self.summary is None:
+            from ..report.summary import Summary
+
+            self.summary = Summary()
+        self.summary.add(report)
+        self.verdicts += report.status in ("passed", "failed")
+        self.errors += report.status == "error"
         if self.writes_files:
-            self.kept += reports
+            self.kept.append(report)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self.errors += report.failed
