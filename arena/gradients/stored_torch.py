@@ -14,7 +14,7 @@ _LARGEST_LOGARITHM = 16  # of a row's total, where the baseline itself does not 
 
 class RoundingMode(TorchDispatchMode):
     def __init__(self, roundings: "Roundings") -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.roundings = roundings
         self._maxima = np.zeros(0)  # the latest, which a log-sum-exp adds back
         self._totals: dict[int, np.ndarray] = {}  # by address

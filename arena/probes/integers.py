@@ -29,7 +29,7 @@ def _near(first: int, last: int) -> Pattern:
 
 
 def _ends(rng: Rng, shape: Shape, low: int, high: int) -> np.ndarray:
-    lowest, highest = np.array([low, high], _holding(high))
+    lowest, highest = (np.array(end, _holding(high)) for end in (low, high))
     return np.where(rng.random(shape) < 0.5, lowest, highest)
 
 
