@@ -64,6 +64,8 @@ def of_computed(
         note.offset = regrouping.offset_of(terms)
         if not fits:
             note.radius = regrouping.with_infinite_products(note.radius, result, terms)
+    if not fits and (function is np.divide or function is np.subtract):
+        note.radius = regrouping.with_infinite_normaliser(note.radius, result, terms[1])
     if own is units and own.step.digits >= 24 and not fits:
         note.overflowed = smooth.radius_of_overflow(
             result, function, own, operands, radii, note.radius

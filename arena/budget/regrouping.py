@@ -74,6 +74,14 @@ def with_infinite_products(radius: Any, result: Any, terms: Sequence[Term]) -> A
     return radius
 
 
+def with_infinite_normaliser(radius: Any, result: Any, normaliser: Term) -> Any:
+    """For `exp(x) / total` or `x - log(total)`. With the maximum taken out, all of a row is NaN."""
+    value, note = normaliser
+    if note is None or np.size(value) == np.size(result):
+        return radius
+    return np.where((value == np.inf) & ~np.isnan(result), np.inf, radius)
+
+
 def is_mask(value: Any) -> bool:
     return np.ndim(value) == 0 and bool(wide(value) <= MASK)
 

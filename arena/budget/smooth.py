@@ -74,6 +74,9 @@ def _remainder(units: Units, result: Any, operands: Any, radii: Any) -> Any:
     (a, b), (of_a, of_b) = operands, radii
     spread = DIVISION * units.rounding * abs(a) + units.tiny  # as of a - b * floor(a / b)
     if of_a is None and of_b is None:
+        if not (units.fast_math or units.is_narrow):  # fmod is exact; a change of sign rounds once
+            may_be_flushed = (np.minimum(abs(a), abs(b)) < units.tiny) & (a != 0)
+            return units.rounded(result, None) + np.where(may_be_flushed, np.inf, 0.0)
         integers = (np.rint(a) == a) & (np.rint(b) == b) & (abs(a) < 2.0**units.step.digits)
         spread = np.where(integers, 0.0, spread)
     spread = plus(spread, of_a)

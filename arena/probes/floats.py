@@ -162,7 +162,8 @@ EXTREME: dict[str, Pattern] = {
     "landmarks": _landmarks,
 }
 NON_FINITE: dict[str, Pattern] = {
-    **{f"NaN {where}": _planted(np.nan, where) for where in ("first", "inside", "last")},
+    **{f"NaN {where}": _planted(np.nan, where) for where in ("first", "inside")},
+    "NaN last": _planted(-np.nan, "last"),  # x86 makes NaN with this sign, and its bits sort lowest
     **{f"inf {where}": _planted(np.inf, where) for where in ("first", "inside", "last")},
     "-inf inside": _planted(-np.inf, "inside"),
     **{f"rows -inf {where}": _masked(where) for where in ("first", "scattered", "last")},

@@ -210,3 +210,37 @@ def test_interpolation_by_axes_allows_one_from_corners(resize, shape, zero_bits)
     budget = budget_of(lambda x: resize(resize(x, 16).mT, 4).mT, x)
     assert passes(budget, from_corners(x))
     assert fails(budget, from_corners(x) * np.float32(1 + 1e-5))
+
+
+@pytest.mark.parametrize(
+    ("baseline", "stable"),
+    [
+        (lambda x: np.exp(x) / np.exp(x).sum(-1, keepdims=True), special.softmax),
+        (lambda x: x - np.log(np.exp(x).sum(-1, keepdims=True)), special.log_softmax),
+    ],
+)
+@np.errstate(invalid="ignore")
+def test_an_infinite_total_may_spoil_its_own_row(baseline, stable):
+    x = single([1, INF, 2], [1, -INF, 2], [1, NAN, 2])
+    budget, result = budget_of(baseline, x), stable(x, axis=-1)
+    result[0] = NAN
+    assert not fails(budget, result)
+    assert fails(budget, np.full_like(x, NAN))
+    assert fails(budget, np.vstack([result[:2], single([0, NAN, 0])]))
+
+
+def test_an_elementwise_infinite_divisor_still_gives_zero():
+    budget = budget_of(lambda x: 1 / (1 + np.exp(-x)), single(-INF, 0, NAN))
+    assert passes(budget, single(0, 0.5, NAN))
+    assert fails(budget, single(NAN, 0.5, NAN))
+
+
+def test_a_remainder_through_the_quotient_must_be_declared():
+    def by_quotient(x, y):
+        return x - np.floor(x / y) * y
+
+    inputs = {"x": "n", "y": arena.Input("n", range=(0.5, 9))}
+    arena.check(np.mod, np.mod, inputs=inputs)
+    arena.check(by_quotient, np.mod, inputs=inputs, fast_math=True, requires="finite")
+    with pytest.raises(arena.PrecisionError):
+        arena.check(by_quotient, np.mod, inputs=inputs, requires="finite")

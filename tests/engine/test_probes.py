@@ -235,3 +235,12 @@ def test_quick_effort_always_has_the_commonest_kinds(seed):
     assert {"NaN inside", "large", "negative", "tiny"} <= set(report.coverage.values)
     assert {"stepped", "transposed", "offset"} <= set(report.coverage.layouts)
     assert {0, 35, 1027} <= {x.shape[1] for [(x, _)] in calls}
+
+
+def test_a_nan_of_either_sign_is_tried():
+    def by_bits(x):
+        return np.where(np.isnan(x) & np.signbit(x), -np.inf, x).max()
+
+    with pytest.raises(arena.PrecisionError):
+        arena.check(by_bits, np.max, inputs={"x": "n"})
+    arena.check(np.max, np.max, inputs={"x": "n"})
