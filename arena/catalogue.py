@@ -16,6 +16,8 @@ from .probes.probe import Probe
 from .probes.source import Source
 from .requirements import NO_LIMITS
 
+_DECLARED = Probe(declared=True)
+
 
 def cases_in(module: ModuleType) -> Iterator[type[TestCase]]:
     """The cases that a module defines. A name with a leading underscore marks a shared base."""
@@ -27,7 +29,7 @@ def cases_in(module: ModuleType) -> Iterator[type[TestCase]]:
 
 def op_desc_of(case: TestCase, dtype: str = "float32") -> OpDesc:
     """A point's operator, without making its data."""
-    return describe(case, Source(Probe(declared=True), dtype, 0, case.settings().sizes, NO_LIMITS))
+    return describe(case, Source(_DECLARED, dtype, 0, case.settings().sizes, NO_LIMITS))
 
 
 def op_of(point: TestCase) -> str:

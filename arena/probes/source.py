@@ -14,7 +14,7 @@ import numpy as np
 from .. import dtypes, limits, shapes
 from ..domain import LeftOut
 from ..errors import UsageError, unknown
-from ..inputs import ANY_SIZE, Input, Size
+from ..inputs import ANY_SIZE, Input, Size, as_input
 from ..requirements import Requires
 from . import layouts
 from .draw import Draw, representable
@@ -36,11 +36,6 @@ def active_source() -> "Source":
 @lru_cache(maxsize=256)
 def _multiple(of: int) -> Size:
     return Size(multiple_of=of)
-
-
-@lru_cache(maxsize=1024)
-def _input(shape: str) -> Input:
-    return Input(shape)
 
 
 class _Seed(np.random.bit_generator.ISeedSequence):
@@ -95,8 +90,7 @@ class Source:
     def declare(self, specs: Iterable[str | Input], fields: Mapping[str, Any]) -> None:
         """Take in the limits that these inputs put on sizes, before any size is chosen."""
         self._fields = fields
-        for spec in specs:
-            spec = _input(spec) if isinstance(spec, str) else spec
+        for spec in map(as_input, specs):
             for name, factor in spec.multiples(self._axes(spec.shape)):
                 if self.sizes.get(name, 0) % factor:
                     raise UsageError(

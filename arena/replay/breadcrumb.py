@@ -48,7 +48,7 @@ class Breadcrumb:
         self._memory = mmap.mmap(descriptor, SIZE)
         self._cells = memoryview(self._memory)[:START].cast("q")
         self._cells[PROCESS] = os.getpid()
-        self._caller, self._handler = 0, None
+        self._caller, self._calls, self._handler = 0, 0, None
         if timeout and threading.current_thread() is threading.main_thread():
             self._handler = signal.signal(signal.SIGUSR2, self._interrupt) or signal.SIG_DFL
         package_home = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
@@ -82,10 +82,10 @@ class Breadcrumb:
     def enter(self) -> None:
         """A kernel is being called."""
         self._caller = threading.get_ident()
-        self._cells[CALLS] = self._cells[CALLS] + 2 | 1
+        self._cells[CALLS] = self._calls = self._calls + 2 | 1
 
     def leave(self) -> None:
-        self._cells[CALLS] = (self._cells[CALLS] | 1) + 1
+        self._cells[CALLS] = self._calls = (self._calls | 1) + 1
 
     def close(self) -> None:
         self._cells[LENGTH] = 0

@@ -3,6 +3,7 @@
 import re
 import weakref
 import zlib
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
@@ -27,14 +28,23 @@ def key_of(subject: Subject, around: Surroundings) -> str:
     else:
         owners = [type(case)]
         parts.append(kernel.module)
-    found = [references.find(owner) for owner in owners]
-    parts += [str(name or _title(owner)) for name, owner in zip(found, owners, strict=True)]
-    key = "|".join(parts)
-    if all(name and name.module != "__main__" for name in found) and kernel.module != "__main__":
+    names, are_importable = _names(*owners) if isinstance(case, CallCase) else _class_name(*owners)
+    key = "|".join(parts + names)
+    if are_importable and kernel.module != "__main__":
         return key
     # Such a name means something only inside its test or script, and may be used many times there.
     scope = around.scope() or ",".join(map(_code_checksum, owners))
     return f"{key}|{scope}|{_ordinal(around.counts.setdefault(('owners', key), {}), owners)}"
+
+
+def _names(*owners: Any) -> tuple[list[str], bool]:
+    """What they are called, and whether another process can import them all by those names."""
+    found = [references.find(owner) for owner in owners]
+    names = [str(name or _title(owner)) for name, owner in zip(found, owners, strict=True)]
+    return names, all(name and name.module != "__main__" for name in found)
+
+
+_class_name = lru_cache(maxsize=1)(_names)  # the points of a sweep come one after another
 
 
 def file_name(subject: Subject, key: str, around: Surroundings) -> str:

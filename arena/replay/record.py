@@ -6,7 +6,6 @@ import os
 import sys
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from .. import surroundings
@@ -37,6 +36,7 @@ class Record:
         self.folder, self.name = around.folder(), identity.file_name(subject, self.key, around)
         self.breadcrumb = around.watch()
         self.latest: Trial | None = None
+        self._for_crumbs: tuple[dict[str, Any], list[bytes]] | None = None
         self._exits = None if around.is_supervised else exits.guard()
 
     def before_trial(self, trial: Trial) -> None:
@@ -44,7 +44,7 @@ class Record:
         if self._exits:
             self._exits.arm()
         if self.breadcrumb:
-            header, blobs = self._for_crumbs
+            header, blobs = self._for_crumbs = self._for_crumbs or self._crumb_header()
             encoder = Encoder()
             encoder.blobs += blobs
             header["trial"] = trials.encode_trial(trial, encoder, _MOST_CRUMB_BYTES)
@@ -98,8 +98,7 @@ class Record:
         path = failure.replay if header["entry"] or header["call"] else None
         failure.regression_test = regression.source(self.subject, smallest, original, path)
 
-    @cached_property
-    def _for_crumbs(self) -> tuple[dict[str, Any], list[bytes]]:
+    def _crumb_header(self) -> tuple[dict[str, Any], list[bytes]]:
         encoder = Encoder()
         header = self._header(encoder, _MOST_CRUMB_BYTES) | {"folder": self.folder}
         return header, encoder.blobs
@@ -116,12 +115,20 @@ class Record:
             "call": self._call(encoder, most_bytes) if around.may_be_bypassed else None,
             "timeout": self.breadcrumb.timeout if self.breadcrumb else 0,
             "options": {
-                name: getattr(options, name)
-                for name in ("seed", "effort", "exhaustive", "huge_offsets", "protect_pages")
+                "seed": options.seed,
+                "effort": options.effort,
+                "exhaustive": options.exhaustive,
+                "huge_offsets": options.huge_offsets,
+                "protect_pages": options.protect_pages,
             },
             "report": {
-                name: getattr(report, name)
-                for name in ("case", "op", "params", "place", "dtype", "alias", "seed")
+                "case": report.case,
+                "op": report.op,
+                "params": report.params,
+                "place": report.place,
+                "dtype": report.dtype,
+                "alias": report.alias,
+                "seed": report.seed,
             },
         }
 

@@ -64,7 +64,11 @@ def test_every_format_both_ways(diff, name):
     WRITERS[name](name, X)
     np.save("right.npy", X)
     np.save("wrong.npy", WRONG)
-    assert diff(name, "right.npy")[0] == 0
+    code, text = diff(name, "right.npy")
+    if name == "old.pt" and code and torch.__version__ >= "2.15":  # its safe loader refuses these
+        assert (code, "save it again" in text) == (2, True), text
+        return
+    assert code == 0
     code, text = diff(name, "wrong.npy")
     assert code == 1
     assert "1 of 24 elements" in text
