@@ -22,6 +22,7 @@ class Note:
         "ieee_steps",
         "is_difference",
         "is_product",
+        "is_rescaled",
         "offset",
         "ordering",
         "overflowed",
@@ -60,6 +61,7 @@ class Note:
         self.ieee_steps = 0
         self.is_difference = False  # so rounding could change its sign
         self.is_product = False  # of two tensors
+        self.is_rescaled = False  # a product of a computed value, such as a recurrence's state
         self.offset: Any = None  # the size of a shared term in it, which a kernel may scale apart
         self.overflowed: Any = None  # the radius if this is an output, whose overflow is certain
         self.ordering: Any = None  # where indices come from,

@@ -58,6 +58,9 @@ def of_computed(
     note = _of_smooth(function, own, result, terms, operands, radii, fits)
     note.is_difference = function is np.subtract
     note.is_product = function is np.multiply and all(operand.ndim for operand in operands)
+    note.is_rescaled = function is np.multiply and any(n and not n.stored for _, n in terms)
+    if forms_sums and (of_scan := regrouping.of_scan(own, result, terms)) is not None:
+        note.radius = note.radius + of_scan
     if function is np.sqrt:
         note.radius = _unless_negative(units, terms[0], note.radius)
     if function is np.add or function is np.subtract:

@@ -15,6 +15,7 @@ from .smooth import MASK
 from .units import Units
 
 _FOLDING = 3  # roundings of a scaled offset: in `x * scale`, `mean * scale` and `bias - ...`
+_LEVELS = 3  # twice as many are allowed; those of a longer scan do not all err one way
 
 
 def offset_of(terms: Sequence[Term]) -> Any:
@@ -42,6 +43,19 @@ def of_lerp(units: Units, result: Any, fits: bool) -> Any:
     size = abs(result) if fits else np.nan_to_num(abs(result), posinf=0)
     size *= 2 * units.rounding
     return size
+
+
+def of_scan(units: Units, result: Any, terms: Sequence[Term]) -> Any:
+    """For `gate * state + x`. A parallel scan rounds `x` again at each of its levels."""
+    for (_, note), (x, _) in (terms, terms[::-1]):
+        if note is not None and note.is_rescaled and np.shape(x) == np.shape(result):
+            size = abs(wide(x))
+            return (
+                _LEVELS
+                * units.rounding
+                * (size if units.fits(size) else np.nan_to_num(size, posinf=0))
+            )
+    return None
 
 
 def of_folding(units: Units, offset: Any, operands: Sequence[Any]) -> Any:

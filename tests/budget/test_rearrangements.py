@@ -244,3 +244,27 @@ def test_a_remainder_through_the_quotient_must_be_declared():
     arena.check(by_quotient, np.mod, inputs=inputs, fast_math=True, requires="finite")
     with pytest.raises(arena.PrecisionError):
         arena.check(by_quotient, np.mod, inputs=inputs, requires="finite")
+
+
+@pytest.mark.parametrize("length", [13, 200, 2000])
+@pytest.mark.parametrize("gates", [(0, 1), (0.99, 1)])
+def test_a_recurrence_may_be_scanned_in_parallel(length, gates):
+    def recurrent(x, gate):
+        states = x.copy()
+        for t in range(1, len(x)):
+            states[t] = gate[t] * states[t - 1] + x[t]
+        return states
+
+    def doubling(x, gate, levels):
+        x, gate = x.copy(), gate.copy()
+        for step in 2 ** np.arange(levels):
+            x[step:] += gate[step:] * x[:-step]
+            gate[step:] = gate[step:] * gate[:-step]
+        return x
+
+    x = data(length, 100_000 // length)
+    gate = np.random.default_rng(1).uniform(*gates, x.shape).astype(np.float32)
+    budget, levels = budget_of(recurrent, x, gate), (length - 1).bit_length()
+    assert not fails(budget, doubling(x, gate, levels))
+    assert fails(budget, doubling(x, gate, 3))
+    assert fails(budget, doubling(x, gate * np.float32(1 + 2e-6), levels))
