@@ -14,6 +14,15 @@ if TYPE_CHECKING:
 _NOTHING = nullcontext()
 
 
+class Backwards(np.ndarray):
+    """A view with a negative stride. Given one by DLPack, torch 2.13 aborts the process."""
+
+    def __dlpack__(self, **options: Any) -> Any:
+        if min(self.strides, default=0) < 0:
+            raise BufferError("torch cannot take a negative stride")
+        return super().__dlpack__(**options)
+
+
 class Kind:
     def to_numpy(self, array: Any) -> np.ndarray:
         return np.asarray(array)

@@ -1,5 +1,6 @@
 """One set of buffers for a trial, and the guarded call of the kernel on them."""
 
+import sys
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
@@ -9,11 +10,12 @@ import numpy as np
 
 from .. import surroundings
 from ..arrays import has_strides
+from ..arrays.numpy import Backwards
 from ..domain import LeftOut
 from ..errors import UsageError
 from ..op_desc import by_slot
 from ..places.cpu import Cpu
-from ..probes.layouts import FAR
+from ..probes.layouts import FAR, REVERSED
 from ..requirements import NO_LIMITS
 from .buffer import Buffer, same_bits
 from .expectation import Expectation, Outputs
@@ -61,7 +63,10 @@ class Launch:
         elif self.subject.options.protect_pages:
             aligned = self.subject.kernel.declared.requires.aligned
             kind = AlignedFencedBuffer if aligned else FencedBuffer
-        return kind(like.shape, like.dtype, layout)
+        buffer = kind(like.shape, like.dtype, layout)
+        if layout == REVERSED and "torch" in sys.modules:
+            buffer.view = buffer.view.view(Backwards)
+        return buffer
 
     def fill(self, around: int = 0, out: int = 0, tensors: Outputs | None = None) -> "Launch":
         """Load the inputs, with poison number `around` beside them and `out` in the outputs."""

@@ -58,6 +58,13 @@ def test_a_negative_stride_must_not_give_wrong_values():
     arena.check(ignores_the_sign, double, inputs={"x": "9"}, requires="unit_stride")
 
 
+def test_a_negative_stride_does_not_reach_torch_through_dlpack():
+    import torch
+
+    report = arena.check(lambda x: (2 * torch.from_dlpack(x)).numpy(), double, inputs={"x": "9"})
+    assert "negative stride" in str(report.coverage.left_out)
+
+
 def test_only_thorough_effort_fails_a_kernel_that_refuses_a_negative_stride():
     def refuses(x):
         if x.strides[0] < 0:
