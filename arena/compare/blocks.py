@@ -80,10 +80,7 @@ class Walk:
 
         Floating-point warnings must be off, and are off in the threads.
         """
-        first = self.arrays[0]
-        # Gathering stepped elements takes several times as long as a plain pass.
-        is_worth_it = first.size * (1 if first.strides[-1] == first.itemsize else 2) >= THREADED
-        if not is_worth_it or (count := min(_cores(), MAX_THREADS)) == 1:
+        if self.arrays[0].size < THREADED or (count := min(_cores(), MAX_THREADS)) == 1:
             return [work(self.blocks)]
         length = -(-len(self.blocks) // count)
         results: list[Any] = [None] * count
