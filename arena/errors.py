@@ -38,9 +38,7 @@ class PrecisionError(AssertionError):
         return self.args[0]
 
     def __str__(self) -> str:
-        from .report.terminal import render_text
-
-        return render_text(self.report)
+        return str(self.report)
 
 
 def unknown(what: str, name: object, choices: Iterable[str]) -> UsageError:

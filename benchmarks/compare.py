@@ -73,14 +73,18 @@ def race(
     rtol, atol = default_tolerances(dtype, dtype)
     by_numpy = partial(np.testing.assert_allclose, rtol=rtol, atol=atol)
     size = arrays[0].size
-    repeats, calls = (30, 20) if size < 100 else (10, 1) if size < 2**22 else (2, 1)
-    ours = best_of(
-        checked(arena.assert_close, arrays, outcome, with_text), 3 * repeats, calls=calls
-    )
-    by_torch = checked(torch.testing.assert_close, pair, outcome)
-    peers = {"torch.testing": best_of(by_torch, repeats, calls=calls)}
+    repeats, calls = (10, 20) if size < 100 else (5, 1) if size < 2**22 else (1, 1)
+    runners = {
+        "Arena": checked(arena.assert_close, arrays, outcome, with_text),
+        "torch.testing": checked(torch.testing.assert_close, pair, outcome),
+    }
     with contextlib.suppress(TypeError):  # some versions of NumPy refuse bfloat16
-        peers["numpy.testing"] = best_of(checked(by_numpy, arrays, outcome), repeats, calls=calls)
+        (call := checked(by_numpy, arrays, outcome))()
+        runners["numpy.testing"] = call
+    # They take turns, so that a busy spell slows all of them.
+    rounds = [[best_of(call, repeats, calls=calls) for call in runners.values()] for _ in range(4)]
+    peers = dict(zip(runners, map(min, zip(*rounds, strict=True)), strict=True))
+    ours = peers.pop("Arena")
     against = min(peers, key=peers.__getitem__)
     return Row(work, against, ours, peers[against], "s", goal)
 

@@ -3,11 +3,21 @@
 import os
 import subprocess
 import sys
-import time
 from typing import NamedTuple
 
 PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider")
 WITHOUT_ARENA = (*PYTEST, "-p", "no:arena")
+
+# A process counts its parent's memory in its own peak, so the parent must be small.
+_LAUNCHER = """
+import os, sys, time
+start, silence = time.perf_counter(), (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)
+words = [sys.executable, *sys.argv[1:]]
+pid = os.posix_spawn(sys.executable, words, os.environ, file_actions=[silence])
+_, status, usage = os.wait4(pid, 0)
+cpu, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - start
+print(os.waitstatus_to_exitcode(status), cpu, wall, usage.ru_maxrss)
+"""
 
 
 class Cost(NamedTuple):
@@ -29,16 +39,11 @@ def run(folder: str, *words: str, code: int = 0) -> Cost:
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
     }
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *words], cwd=folder, env=environment, stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != code:
-        raise subprocess.CalledProcessError(process.returncode, words)
-    cpu = usage.ru_utime + usage.ru_stime
-    return Cost(cpu, time.perf_counter() - start, usage.ru_maxrss * 1024)
+    command = [sys.executable, "-S", "-c", _LAUNCHER, *words]
+    found, cpu, wall, memory = subprocess.check_output(command, cwd=folder, env=environment).split()
+    if int(found) != code:
+        raise subprocess.CalledProcessError(int(found), words)
+    return Cost(float(cpu), float(wall), int(memory) * 1024)
 
 
 def least_cpu(folder: str, repeats: int, *commands: tuple[str, ...]) -> list[float]:

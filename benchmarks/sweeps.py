@@ -103,7 +103,9 @@ def start_rows(folder: str) -> Iterator[Row]:
 
 def worker_rows(folder: str) -> Iterator[Row]:
     catalogue = ("-m", "arena", "run", "--arena-place=cpu", "--arena-effort=quick")
-    two, one = (run(folder, *catalogue, "-n", count).wall for count in "21")
+    run(folder, *catalogue, "--arena-dtype=float16")  # or the first to run compiles for both
+    rounds = [[run(folder, *catalogue, "-n", count).wall for count in "21"] for _ in range(2)]
+    two, one = map(min, zip(*rounds, strict=True))
     yield Row("The catalogue on cpu, quick, -n 2", "one worker", two, one, goal=1 / 1.7)
 
 

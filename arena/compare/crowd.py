@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import islice, takewhile
 from math import inf
 from typing import Any
 
@@ -16,7 +15,6 @@ from .tally import WORST, Tally
 
 SAMPLE = 128  # elements of a crowded block that go into the histogram
 _PART = 4096  # elements searched again for each further record
-_MOST_RIVALS = 4
 _SPARSE = 64  # with fewer than one wrong in this many, listing them is cheaper than hitting them
 FlatOf = Callable[[np.ndarray], np.ndarray]  # from positions in a block to those in the tensor
 
@@ -65,8 +63,8 @@ class Crowds:
         """Positions that may hold the largest relative error or the largest in ULP."""
         if self.relative == inf:
             return self._ulp_records(errors, wrong)
-        quotients = _descending(errors.relative(), wrong)
-        at, relative = next(quotients, (-1, 0.0))
+        descending = _descending(quotients := errors.relative(), wrong)
+        at, relative = next(descending, (-1, 0.0))
         if not relative:
             return self._ulp_records(errors, wrong)  # the quotients may have underflowed
         expected, records = errors.expected.item(at), []
@@ -79,19 +77,23 @@ class Crowds:
             records.append(at)
         if not self.form:
             return records
-        if relative < 1e30:
-            # n ULP are a relative error of more than n / 2^digits, and at most twice that.
-            scale = 2.0**self.form.digits
-            least = errors.absolute.item(at) / max(abs(expected), self.form.smallest_normal) / 2
-            least = 0.999 * max(least, self.ulps / scale)
-            if relative < least:
-                return records
-            close = takewhile(lambda entry: entry[1] >= least, quotients)
-            rivals = [position for position, _ in islice(close, _MOST_RIVALS)]
-            if len(rivals) < _MOST_RIVALS:
-                self.ulps = max(self.ulps, least * scale)
-                return [at, *rivals]
-        return records + self._ulp_records(errors, wrong)
+        if relative >= 1e30:
+            return records + self._ulp_records(errors, wrong)
+        # n ULP are a relative error of more than n / 2^digits, and at most twice that. So only
+        # quotients of `least` or more can hold the record in ULP, and those are often few.
+        scale = 2.0**self.form.digits
+        least = errors.absolute.item(at) / max(abs(expected), self.form.smallest_normal) / 2
+        least = 0.999 * max(least, self.ulps / scale)
+        if relative < least:
+            return records
+        rivals = []
+        if next(descending, (-1, 0.0))[1] >= least:
+            marks = np.greater_equal(quotients, least, errors.buffers.flags).reshape(-1)
+            if np.count_nonzero(marks) > SAMPLE:
+                return records + self._ulp_records(errors, wrong)
+            rivals = [position for position in np.flatnonzero(marks).tolist() if wrong[position]]
+        self.ulps = max(self.ulps, least * scale)
+        return [at, *rivals]
 
     def _ulp_records(self, errors: Errors, wrong: np.ndarray) -> list[int]:
         if not self.form:

@@ -1,5 +1,6 @@
 """One tensor's difference as lines: its counts, its worst elements and a map."""
 
+from collections.abc import Sequence
 from math import isfinite, prod
 
 from .difference import Difference, Element, ErrorMap
@@ -87,10 +88,17 @@ def _marks(counts: list[int], sizes: list[int]) -> Line:
 
 
 def _sizes(length: int, step: int) -> list[int]:
-    return [min(step, length - start) for start in range(0, length, step)]
+    whole, rest = divmod(length, step)
+    return [step] * whole + [rest] * (rest > 0)
+
+
+def _stacked(rows: Sequence[list[int]]) -> list[int]:
+    return rows[0] if len(rows) == 1 else list(map(sum, zip(*rows, strict=True)))
 
 
 def _merged(counts: list[int], group: int) -> list[int]:
+    if group == 1:
+        return counts
     return [sum(counts[start : start + group]) for start in range(0, len(counts), group)]
 
 
@@ -99,18 +107,16 @@ def error_map(errors: ErrorMap | None, most_rows: int) -> list[Line]:
     if errors is None or prod(errors.extent) <= 1:
         return []
     slices, rows, columns = errors.extent
-    plane = [
-        [sum(cells) for cells in zip(*row, strict=True)] for row in zip(*errors.wrong, strict=True)
-    ]
+    plane = [_stacked(row) for row in zip(*errors.wrong, strict=True)]
     down, across = -(-len(plane) // most_rows), -(-len(plane[0]) // _MAP_COLUMNS)
     tall, wide = errors.cell[1] * down, errors.cell[2] * across
     scale = f"{min(tall, rows)}x{min(wide, columns)}" if rows > 1 else f"{wide}"
     axes = "last two axes" if rows > 1 else "last axis"
     lines: list[Line] = [[(f"{axes}, {scale} per mark: # all wrong, + some, . none", "dim")]]
+    widths = _sizes(columns, wide)
     for row, height in enumerate(_sizes(rows, tall)):
-        counts = [sum(cells) for cells in zip(*plane[row * down : (row + 1) * down], strict=True)]
-        sizes = [slices * height * width for width in _sizes(columns, wide)]
-        lines.append(_marks(_merged(counts, across), sizes))
+        counts = _stacked(plane[row * down : (row + 1) * down])
+        lines.append(_marks(_merged(counts, across), [slices * height * n for n in widths]))
     if slices > 1:
         counts = [sum(map(sum, cells)) for cells in errors.wrong]
         sizes = [depth * rows * columns for depth in _sizes(slices, errors.cell[0])]

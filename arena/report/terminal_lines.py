@@ -23,13 +23,11 @@ def clip(text: str, width: int) -> str:
 
 def wrap(text: str, width: int, most: int) -> list[str]:
     """At most `most` lines of escaped text."""
+    if len(text) <= width and text.isprintable():  # textwrap would take a third of a report's time
+        return [text] if (text := text.rstrip()) else []
     lines = []
     for paragraph in text[: 4 * width * most].split("\n"):
-        paragraph = escape(paragraph).rstrip()
-        if len(paragraph) > width:
-            lines += textwrap.wrap(paragraph, width, break_on_hyphens=False)
-        elif paragraph:  # textwrap would take a third of a report's time
-            lines.append(paragraph)
+        lines += textwrap.wrap(escape(paragraph), width, break_on_hyphens=False)
     if len(lines) > most:
         last = lines[most - 1]
         if len(last) > width - 4:
@@ -39,7 +37,7 @@ def wrap(text: str, width: int, most: int) -> list[str]:
 
 
 def plain(lines: list[Line]) -> str:
-    return "\n".join("".join(text for text, _ in line) for line in lines)
+    return "\n".join(["".join([text for text, _ in line]) for line in lines])
 
 
 def place_label(place: str) -> str:
@@ -51,12 +49,14 @@ def paragraph(text: str, style: str = "", most: int = 8) -> list[Line]:
 
 
 def labelled(label: str, lines: list[Line]) -> list[Line]:
-    labels = [label] + [""] * len(lines)
-    return [[(f"{name:{GUTTER}}", "dim"), *line] for name, line in zip(labels, lines, strict=False)]
+    labels = (label.ljust(GUTTER), "dim"), (" " * GUTTER, "dim")
+    return [[labels[row > 0], *line] for row, line in enumerate(lines)]
 
 
 def entry(label: str, text: str, most: int = 3) -> list[Line]:
     """`text` wrapped beside its label; nothing if it is empty."""
+    if not text:
+        return []
     return labelled(label, [[(line, "")] for line in wrap(text, WIDTH - GUTTER, most)])
 
 
