@@ -33,8 +33,8 @@ def read_torch(path: Path, stated: np.dtype | None) -> Tensors:
             ) from None
         if "not in the zipfile format" in str(error):
             raise Unreadable(
-                "it is damaged, or pickled without the zip format of torch.save, which this torch "
-                "does not load safely; save it again with the default options"
+                "it is truncated, or pickled without the zip format of torch.save, which this "
+                "torch does not load safely; save it again with the default options"
             ) from None
         raise Unreadable("it is truncated, or not tensors saved by torch.save") from None
     tensors: Tensors = {}
