@@ -38,23 +38,24 @@ def offset_of_scaled(function: Any, terms: Sequence[Term], operands: Sequence[An
     return plus(a, b)
 
 
+def _roundings(count: int, units: Units, values: Any, fits: bool) -> Any:
+    """The radius of so many more roundings of `values`. There is none where they are not finite."""
+    size = abs(values) if fits else np.nan_to_num(abs(values), posinf=0)
+    size *= count * units.rounding
+    return size
+
+
 def of_lerp(units: Units, result: Any, fits: bool) -> Any:
     """A lerp may start from its other end, which scales the difference by more."""
-    size = abs(result) if fits else np.nan_to_num(abs(result), posinf=0)
-    size *= 2 * units.rounding
-    return size
+    return _roundings(2, units, result, fits)
 
 
 def of_scan(units: Units, result: Any, terms: Sequence[Term]) -> Any:
     """For `gate * state + x`. A parallel scan rounds `x` again at each of its levels."""
     for (_, note), (x, _) in (terms, terms[::-1]):
         if note is not None and note.is_rescaled and np.shape(x) == np.shape(result):
-            size = abs(wide(x))
-            return (
-                _LEVELS
-                * units.rounding
-                * (size if units.fits(size) else np.nan_to_num(size, posinf=0))
-            )
+            x = wide(x)
+            return _roundings(_LEVELS, units, x, units.fits(x))
     return None
 
 

@@ -60,9 +60,9 @@ def of_step(step: Callable[[list[Term]], Term], result: Any, terms: Sequence[Ter
     [at] = [note.positions for _, note in terms if note is not None]
 
     def picked(value: Any, note: Any) -> Term:
-        return np.broadcast_to(value, result.shape)[at] if np.ndim(
-            value
-        ) else value, note and note.few
+        if np.ndim(value):
+            value = np.broadcast_to(value, result.shape)[at]
+        return value, note and note.few
 
     few = step([picked(*term) for term in terms])[1]
     return few and Sparse(result, at, few)

@@ -16,14 +16,13 @@ from .crowd import keep, sample_of
 from .grid import segment_sums
 from .measure import ulp_format
 from .tally import WORST, Tally
-from .tolerance import Tolerance
+from .tolerance import MARGIN, Tolerance
 
 CHUNK = 2**24
 _PART = 4096
 _COPY_UP_TO = 2**16
 _FUSED_FROM = 2**22  # below this, compiling the fused screen costs more than it saves
 _FUSED_DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
-_DOUBT = 2.0**-20  # far more than the roundings of an error and its allowance
 
 
 @cache
@@ -76,7 +75,7 @@ class _DeviceScan:
         self.fused = self.same_dtype and _can_fuse(actual, single)
 
     def suspects(self, actual: torch.Tensor, expected: torch.Tensor) -> torch.Tensor:
-        atol, rtol = self.tolerance.atol * (1 - _DOUBT), self.tolerance.rtol * (1 - _DOUBT)
+        atol, rtol = self.tolerance.atol * (1 - MARGIN), self.tolerance.rtol * (1 - MARGIN)
         return _fused_screen()(actual, expected, atol=atol, rtol=rtol)
 
     def chunk(self, actual: torch.Tensor, expected: torch.Tensor, block: Block) -> None:
@@ -113,10 +112,10 @@ class _DeviceScan:
         def allowed(share: float, extra: float) -> torch.Tensor:
             return (size * (tolerance.rtol * share)).add_(tolerance.atol * share + extra)
 
-        wrong = error > allowed(1 + _DOUBT, 2 * tiny)
+        wrong = error > allowed(1 + MARGIN, 2 * tiny)
         if finite is None and not self.long and wrong.all():
             return wrong
-        doubtful = (error >= allowed(1 - _DOUBT, -tiny)) & (a != e)
+        doubtful = (error >= allowed(1 - MARGIN, -tiny)) & (a != e)
         if finite is not None:
             same = a == e
             if tolerance.equal_nan:

@@ -75,8 +75,8 @@ class Errors:
             high, other_low = _split(expected)
             error -= high
             error += low - other_low
-        self.absolute = error = np.abs(error, buffers.error)
-        self.largest = error.item(error.argmax())
+        self.absolute = np.abs(error, buffers.error)
+        self.largest = peak(self.absolute)
 
     def finite(self) -> np.ndarray:
         if self._finite is None:

@@ -18,7 +18,7 @@ from .scratch import ALLOCATE
 # Error and allowance carry at most six roundings between them. Further apart than this many
 # representable numbers, their order is certain.
 _DOUBT = 8
-_MARGIN = 2.0**-20  # the same, as a share
+MARGIN = 2.0**-20  # the same, as a share
 _TINY = 1e-30  # below this, float32 may round a limit by more than that share
 
 
@@ -28,7 +28,7 @@ class Tolerance:
     @np.errstate(over="ignore", under="ignore")
     def __init__(self, atol: float, rtol: float, equal_nan: bool) -> None:
         self.atol, self.rtol, self.equal_nan = atol, min(rtol, sys.float_info.max), equal_nan
-        self._surely = min(atol, sys.float_info.max) * (1 - _MARGIN)
+        self._surely = min(atol, sys.float_info.max) * (1 - MARGIN)
         # Ufuncs take arrays sooner than numbers, which shows on small inputs.
         self._operands = {
             dtype.itemsize: (
@@ -66,7 +66,7 @@ class Tolerance:
         # Non-negative floats are ordered as their bits are.
         excess = allowed.view(bits)
         np.subtract(errors.absolute.view(bits), excess, excess)
-        if finite and excess.item(0) < -_DOUBT and excess.item(excess.argmax()) < -_DOUBT:
+        if finite and excess.item(0) < -_DOUBT and peak(excess) < -_DOUBT:
             return None
         wrong = np.greater(excess, doubt[0], buffers.wrong)
         if finite and wrong.item(wrong.argmin()):
@@ -91,7 +91,7 @@ class Tolerance:
         if errors.largest < 256 * self.allowed(errors.expected.item(0)):
             return None
         errors.sizes = errors.take_sizes()
-        most = self.allowed(peak(errors.sizes)) * (1 + _MARGIN)
+        most = self.allowed(peak(errors.sizes)) * (1 + MARGIN)
         wrong = np.greater(errors.absolute, most, errors.buffers.wrong)
         if wrong.item(wrong.argmin()):
             return wrong, wrong

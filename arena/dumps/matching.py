@@ -7,7 +7,7 @@ import numpy as np
 from ..compare import largest_errors
 from ..compare.closeness import default_tolerances
 from ..compare.operands import compare_arrays
-from ..compare.tolerance import Tolerance
+from ..compare.tolerance import tolerance_for
 from ..errors import UsageError
 from ..report.model import Accuracy, Coverage, Failure, Operand, Report
 from .reading import Dump
@@ -70,7 +70,7 @@ def _judge(
     report.dtype = a.dtype.name
     report.coverage = Coverage(elements=a.size)
     report.accuracy = accuracy = Accuracy("stated", abs_error=atol, rel_error=rtol)
-    tolerance = Tolerance(atol, rtol, equal_nan=True)
+    tolerance = tolerance_for(atol, rtol, equal_nan=True)
     difference = compare_arrays(a, e, "cpu", tolerance, name)
     if difference:
         accuracy.max_abs, accuracy.max_ulp = difference.max_abs, difference.max_ulp
